@@ -1,0 +1,155 @@
+// Package config reads pinhop.yaml and the Ansible settings that bear on connections, and says
+// where sockets and state live. It may import only pinhop's text and value packages.
+package config
+
+import (
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/pinhop/pinhop/internal/fault"
+)
+
+// Caller is the process on whose behalf the configuration is read. The daemon serves many, so
+// nothing is ever taken from its own folder or environment.
+type Caller struct {
+	Dir         string   `json:"dir"` // absolute
+	Env         []string `json:"env"`
+	ConfigFile  string   `json:"config,omitempty"`      // --config
+	Inventories []string `json:"inventories,omitempty"` // -i
+	// Wary is set when Dir may be a stranger's, so that what is found through it is not Trusted.
+	Wary bool `json:"wary,omitempty"`
+}
+
+// Self returns the running process as a Caller.
+func Self() (Caller, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return Caller{}, fault.New("cannot tell the current folder: %v", err)
+	}
+	return Caller{Dir: dir, Env: os.Environ()}, nil
+}
+
+// Getenv returns the caller's value of an environment variable, or "".
+func (c Caller) Getenv(name string) string {
+	text, _ := c.lookupEnv(name)
+	return text
+}
+
+func (c Caller) lookupEnv(name string) (string, bool) {
+	for i := len(c.Env) - 1; i >= 0; i-- {
+		if key, text, _ := strings.Cut(c.Env[i], "="); key == name {
+			return text, true
+		}
+	}
+	return "", false
+}
+
+// File is a file that the configuration names. For an inventory given as a list of hosts, Path is
+// empty and Name is the list.
+type File struct {
+	Path string // absolute
+	Name string // as the user gave it, for messages
+	// Trusted says whether programs that the file names may be run.
+	Trusted bool
+}
+
+// Config is everything that decides routes, apart from the inventory's contents and ssh_config.
+type Config struct {
+	// Caller is who asked. For a wary caller with a trusted inventory, its Dir is that
+	// inventory's project, so that relative paths cannot reach into a stranger's folder.
+	Caller Caller
+	File   File // pinhop.yaml; zero if there is none
+
+	Inventories []File
+	HostsFiles  []File
+	Domains     []string
+	DNS         DNS
+	Allow       []string
+	IdleTimeout time.Duration
+
+	Ansible Ansible
+}
+
+// DNS says how names are looked up once the hosts files have no answer.
+type DNS struct {
+	Never   bool
+	Servers []netip.AddrPort // empty: those of resolv.conf
+	Prefer  []netip.Prefix
+}
+
+// Load finds and reads the configuration that applies to caller.
+func Load(caller Caller) (*Config, error) {
+	c := &Config{Caller: caller, IdleTimeout: time.Minute}
+	if err := c.loadFile(); err != nil {
+		return nil, err
+	}
+	if len(caller.Inventories) > 0 {
+		c.Inventories = nil
+		for _, name := range caller.Inventories {
+			c.Inventories = append(c.Inventories, c.given(name).orHostList(name))
+		}
+	}
+	c.leaveStrangersFolder()
+	if err := c.loadAnsible(); err != nil {
+		return nil, err
+	}
+	if len(c.Inventories) == 0 {
+		c.Inventories = c.ansibleInventories()
+		c.leaveStrangersFolder()
+	}
+	return c, nil
+}
+
+func (c *Config) leaveStrangersFolder() {
+	if !c.Caller.Wary {
+		return
+	}
+	for _, f := range c.Inventories {
+		if f.Trusted && f.Path != "" {
+			c.Caller.Dir, c.Caller.Wary = c.Caller.Project(f.Path), false
+			return
+		}
+	}
+}
+
+// given returns the file that name means on the command line or in the environment.
+func (c *Config) given(name string) File {
+	trusted := !c.Caller.Wary || filepath.IsAbs(c.Caller.ExpandHome(name))
+	return c.named(name, File{Path: filepath.Join(c.Caller.Dir, "-"), Trusted: trusted})
+}
+
+// named returns the file that name means in the file by, whose trust it takes.
+func (c *Config) named(name string, by File) File {
+	path := c.Caller.ExpandHome(name)
+	if filepath.IsAbs(path) {
+		return File{filepath.Clean(path), name, by.Trusted}
+	}
+	if dir := filepath.Dir(by.Name); dir != "." {
+		name = filepath.Join(dir, name)
+	}
+	return File{filepath.Join(filepath.Dir(by.Path), path), name, by.Trusted}
+}
+
+// orHostList returns f, unless what was written for it is a list of hosts.
+func (f File) orHostList(written string) File {
+	if strings.Contains(written, ",") && !exists(f.Path) {
+		return File{Name: written, Trusted: true}
+	}
+	return f
+}
+
+// ExpandHome replaces a leading ~ with the caller's $HOME.
+func (c Caller) ExpandHome(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return c.home() + path[1:]
+	}
+	return path
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,182 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/textfile"
+	"github.com/pinhop/pinhop/internal/value"
+)
+
+const fileName = "pinhop.yaml"
+
+// Guards returns the names that allow: accepts.
+func Guards() []string {
+	return []string{"captured-delegate", "local-delegate", "empty-delegate", "near-miss", "two-addresses", "swapped-key"}
+}
+
+func (c *Config) findFile() File {
+	if name := cmp.Or(c.Caller.ConfigFile, c.Caller.Getenv("PINHOP_CONFIG")); name != "" {
+		return c.given(name)
+	}
+	for _, name := range []string{fileName, filepath.Join(c.Caller.xdg("XDG_CONFIG_HOME", ".config"), "pinhop", fileName)} {
+		if f := c.given(name); exists(f.Path) {
+			return f
+		}
+	}
+	return File{}
+}
+
+func (c *Config) loadFile() error {
+	if c.File = c.findFile(); c.File.Path == "" {
+		return nil
+	}
+	text, err := textfile.Read(c.File.Path, c.File.Name)
+	if err != nil {
+		return err
+	}
+	document, err := value.ParseYAML(text, c.File.Name)
+	if err != nil {
+		return err
+	}
+	return readKeys(value.Entry{Key: fileName, Value: document, Pos: value.Pos{File: c.File.Name, Line: 1}}, readers{
+		"version": one(func(text string) *fault.Error {
+			if text != "1" {
+				return fault.New("this pinhop reads version 1, not %s", text).WithHint("upgrade pinhop")
+			}
+			return nil
+		}),
+		"inventory": each(func(name string) *fault.Error {
+			c.Inventories = append(c.Inventories, c.named(name, c.File).orHostList(name))
+			return nil
+		}),
+		"hosts_files": each(func(name string) *fault.Error {
+			f := c.named(name, c.File)
+			if c.HostsFiles = append(c.HostsFiles, f); !exists(f.Path) {
+				return fault.New("there is no file %q", f.Name).WithHint("paths are relative to %s", c.File.Name)
+			}
+			return nil
+		}),
+		"domains":      each(c.addDomain),
+		"allow":        each(c.addAllow),
+		"idle_timeout": one(c.setIdleTimeout),
+		"dns": func(e value.Entry) error {
+			return readKeys(e, readers{"use": one(c.DNS.setUse), "servers": each(c.DNS.addServer), "prefer": each(c.DNS.addPrefer)})
+		},
+		"rules": each(func(string) *fault.Error {
+			return fault.New("this version of pinhop cannot check inventory rules").WithHint("remove the key to run without them")
+		}),
+	})
+}
+
+type readers map[string]func(value.Entry) error
+
+func readKeys(parent value.Entry, known readers) error {
+	m, ok := parent.Value.(*value.Map)
+	if !ok && parent.Value != nil {
+		return fault.At(parent.Pos, "%s must be a map", parent.Key).WithHint(`write each setting as "key: value"`)
+	}
+	for _, e := range m.Entries() {
+		read := known[e.Key]
+		if read == nil {
+			return fault.At(e.Pos, "unknown key %q", e.Key).Suggest(e.Key, slices.Sorted(maps.Keys(known)))
+		}
+		if e.Value != nil {
+			if err := read(e); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// one reads a key that holds a single value.
+func one(set func(text string) *fault.Error) func(value.Entry) error {
+	return func(e value.Entry) error {
+		text, ok := value.Text(e.Value)
+		if !ok || text == "" {
+			return fault.At(e.Pos, "%s: expected a word or a number", e.Key)
+		}
+		if err := set(text); err != nil {
+			return fault.At(e.Pos, "%s: %s", e.Key, err.Summary).WithHint("%s", err.Hint)
+		}
+		return nil
+	}
+}
+
+// each reads a key that holds a list, or a single value in place of one.
+func each(add func(text string) *fault.Error) func(value.Entry) error {
+	return func(e value.Entry) error {
+		items, isList := e.Value.([]any)
+		if !isList {
+			items = []any{e.Value}
+		}
+		for _, e.Value = range items {
+			if err := one(add)(e); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func (c *Config) addDomain(domain string) *fault.Error {
+	if strings.ContainsAny(domain, " \t,*/") {
+		return fault.New("%q is not a domain", domain).WithHint("write a list, such as [corp.example, lab.example]")
+	}
+	c.Domains = append(c.Domains, strings.ToLower(strings.Trim(domain, ".")))
+	return nil
+}
+
+func (c *Config) addAllow(guard string) *fault.Error {
+	if !slices.Contains(Guards(), guard) {
+		return fault.New("there is no guard %q", guard).Suggest(guard, Guards())
+	}
+	c.Allow = append(c.Allow, guard)
+	return nil
+}
+
+func (c *Config) setIdleTimeout(text string) *fault.Error {
+	timeout, err := time.ParseDuration(text)
+	if err != nil || timeout < 0 {
+		return fault.New("%q is not a length of time", text).WithHint("write it with a unit, such as 90s or 10m")
+	}
+	c.IdleTimeout = timeout
+	return nil
+}
+
+func (d *DNS) setUse(text string) *fault.Error {
+	if choices := []string{"fallback", "never"}; !slices.Contains(choices, text) {
+		return fault.New("unknown value %q", text).Suggest(text, choices)
+	}
+	d.Never = text == "never"
+	return nil
+}
+
+func (d *DNS) addServer(text string) *fault.Error {
+	server, err := netip.ParseAddrPort(text)
+	if err != nil {
+		address, err := netip.ParseAddr(text)
+		if err != nil {
+			return fault.New("%q is not an IP address", text).WithHint("write 10.0.0.53, or 10.0.0.53:5353")
+		}
+		server = netip.AddrPortFrom(address, 53)
+	}
+	d.Servers = append(d.Servers, server)
+	return nil
+}
+
+func (d *DNS) addPrefer(text string) *fault.Error {
+	network, err := netip.ParsePrefix(text)
+	if err != nil {
+		return fault.New("%q is not a network", text).WithHint("write it as 172.16.2.0/24")
+	}
+	d.Prefer = append(d.Prefer, network)
+	return nil
+}

@@ -1,0 +1,71 @@
+// Package fault is the shape of every error that a user reads: what happened, the evidence, and
+// what to do. It imports nothing else from pinhop.
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Error is a message for a person.
+type Error struct {
+	Summary string
+	Details []string
+	Hint    string
+	// Unreachable is set when the request was sound but the host could not be reached or was lost.
+	Unreachable bool
+}
+
+// New returns an Error with a formatted summary.
+func New(format string, args ...any) *Error {
+	return &Error{Summary: fmt.Sprintf(format, args...)}
+}
+
+// At returns an Error about a place, such as FILE:LINE.
+func At(place any, format string, args ...any) *Error {
+	return New("%v: %s", place, fmt.Sprintf(format, args...))
+}
+
+// WithDetail adds one indented line of evidence.
+func (e *Error) WithDetail(format string, args ...any) *Error {
+	e.Details = append(e.Details, fmt.Sprintf(format, args...))
+	return e
+}
+
+// WithHint sets the advice that ends the message.
+func (e *Error) WithHint(format string, args ...any) *Error {
+	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+func (e *Error) Error() string {
+	lines := []string{Printable(e.Summary)}
+	for _, detail := range e.Details {
+		lines = append(lines, "  "+Printable(detail))
+	}
+	if e.Hint != "" {
+		lines = append(lines, "hint: "+Printable(e.Hint))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// IsUnreachable reports whether err says that a host could not be reached.
+func IsUnreachable(err error) bool {
+	var e *Error
+	return errors.As(err, &e) && e.Unreachable
+}
+
+// Printable escapes control characters, so that text from a file or a host cannot drive a terminal.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) {
+			fmt.Fprintf(&out, `\x%02x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}

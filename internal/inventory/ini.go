@@ -1,0 +1,114 @@
+package inventory
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/value"
+	"github.com/pinhop/pinhop/internal/words"
+)
+
+var (
+	sectionLine = regexp.MustCompile(`^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?$`)
+	childLine   = regexp.MustCompile(`^([^:\]\s]+)\s*(?:#.*)?$`)
+)
+
+type iniParser struct {
+	inv     *Inventory
+	current *group
+	kind    string
+	// awaited holds groups that were mentioned and must get a section before the file ends.
+	awaited value.Map
+	defined map[string]bool
+}
+
+func (inv *Inventory) parseINI(text, file string) error {
+	p := iniParser{inv: inv, current: inv.group("ungrouped"), kind: "hosts", defined: map[string]bool{}}
+	pos := value.Pos{File: file}
+	for line := range strings.SplitSeq(text, "\n") {
+		pos.Line++
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || line[0] == ';' {
+			continue
+		}
+		if err := p.line(line, pos); err != nil {
+			return err
+		}
+	}
+	for _, e := range p.awaited.Entries() {
+		if !p.defined[e.Key] {
+			return fault.At(e.Pos, "the group %q is not defined", e.Key).
+				WithHint("add a [%s] section, or correct the name", e.Key)
+		}
+	}
+	return nil
+}
+
+// Errors never quote a line, since any line may hold a password.
+func (p *iniParser) line(line string, pos value.Pos) error {
+	if line[0] == '[' {
+		if match := sectionLine.FindStringSubmatch(line); match != nil {
+			return p.section(match[1], match[2], pos)
+		}
+		if strings.HasSuffix(line, "]") && !strings.Contains(line, "=") || !strings.Contains(line, "]") {
+			return fault.At(pos, "this is not a valid section header").
+				WithHint("write [GROUP], [GROUP:vars] or [GROUP:children], without spaces")
+		}
+	}
+	switch p.kind {
+	case "vars":
+		key, text, found := strings.Cut(line, "=")
+		if !found {
+			return fault.At(pos, "expected NAME=VALUE under [%s:vars]", p.current.name)
+		}
+		return p.current.set(value.Entry{Key: strings.TrimSpace(key), Value: value.ParseLiteral(strings.TrimSpace(text)), Pos: pos})
+	case "children":
+		match := childLine.FindStringSubmatch(line)
+		if match == nil {
+			return fault.At(pos, "expected one group name under [%s:children]", p.current.name)
+		}
+		return p.current.addChild(p.mention(match[1], pos), pos)
+	}
+	return p.hosts(line, pos)
+}
+
+func (p *iniParser) section(name, kind string, pos value.Pos) error {
+	switch kind {
+	case "vars":
+		p.current = p.mention(name, pos)
+	case "", "hosts", "children":
+		p.current, p.defined[name] = p.inv.group(name), true
+	default:
+		return fault.At(pos, "unknown kind of section %q", kind).Suggest(kind, []string{"vars", "children"})
+	}
+	p.kind = kind
+	return nil
+}
+
+func (p *iniParser) mention(name string, pos value.Pos) *group {
+	if p.inv.groups[name] == nil {
+		p.awaited.Set(value.Entry{Key: name, Pos: pos})
+	}
+	return p.inv.group(name)
+}
+
+func (p *iniParser) hosts(line string, pos value.Pos) error {
+	fields, err := words.SplitLine(line)
+	if err != nil {
+		return fault.At(pos, "%v", err)
+	}
+	if strings.Contains(fields[0], "=") {
+		return fault.At(pos, "a variable stands where a host name is expected").
+			WithHint("put it after a host name, or under [%s:vars]", p.current.name)
+	}
+	vars := make([]value.Entry, 0, len(fields)-1)
+	for i, field := range fields[1:] {
+		key, text, found := strings.Cut(field, "=")
+		if !found {
+			return fault.At(pos, "word %d on the line of %q is not NAME=VALUE", i+2, fields[0]).
+				WithHint("quote a value that has spaces, and put none around =")
+		}
+		vars = append(vars, value.Entry{Key: key, Value: value.ParseLiteral(text), Pos: pos})
+	}
+	return p.inv.addHosts(p.current, fields[0], vars, pos)
+}

@@ -1,0 +1,81 @@
+// Package textfile reads text as editors save it, and replaces files whole. It may import fault.
+package textfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/pinhop/pinhop/internal/fault"
+)
+
+const maxSize = 256 << 20
+
+// Read returns the file at path as UTF-8 with "\n" line ends. Errors call the file name.
+func Read(path, name string) (string, error) {
+	data, err := readBounded(path)
+	if err != nil {
+		return "", fault.At(name, "%v", Reason(err))
+	}
+	switch {
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
+		data = fromUTF16(data, binary.LittleEndian)
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
+		data = fromUTF16(data, binary.BigEndian)
+	}
+	if bytes.IndexByte(data, 0) >= 0 {
+		return "", fault.At(name, "this is not a text file").WithHint("save it as UTF-8")
+	}
+	text := strings.TrimPrefix(string(data), "\ufeff")
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), nil
+}
+
+func readBounded(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	if len(data) > maxSize {
+		return nil, errors.New("the file is larger than 256 MiB")
+	}
+	return data, err
+}
+
+func fromUTF16(data []byte, order binary.ByteOrder) []byte {
+	units := make([]uint16, len(data)/2)
+	for i := range units {
+		units[i] = order.Uint16(data[2*i:])
+	}
+	return []byte(string(utf16.Decode(units)))
+}
+
+// Reason strips the operation and path from a file error, for messages that name the file already.
+func Reason(err error) error {
+	var pathError *fs.PathError
+	if errors.As(err, &pathError) {
+		return pathError.Err
+	}
+	return err
+}
+
+// Replace gives path this content and mode 0600. A reader sees the old file or the new, never a part.
+func Replace(path string, data []byte) error {
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}

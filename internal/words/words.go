@@ -1,0 +1,77 @@
+// Package words splits and quotes shell words. It imports nothing else from pinhop.
+package words
+
+import (
+	"errors"
+	"strings"
+)
+
+// Split cuts text into words as Python's shlex does, which is how Ansible reads ssh arguments.
+// Nothing is expanded.
+func Split(text string) ([]string, error) { return split(text, false) }
+
+// SplitLine is Split, with an unquoted # starting a comment.
+func SplitLine(text string) ([]string, error) { return split(text, true) }
+
+func split(text string, comments bool) ([]string, error) {
+	var (
+		all     []string
+		word    []byte
+		started bool
+		quote   byte
+	)
+	end := func() {
+		if started {
+			all = append(all, string(word))
+		}
+		word, started = word[:0], false
+	}
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && quote != '\'':
+			if i++; i == len(text) {
+				return nil, errors.New("a backslash ends the text")
+			}
+			if quote == '"' && text[i] != '"' && text[i] != '\\' {
+				word = append(word, c)
+			}
+			word, started = append(word, text[i]), true
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote != 0:
+			word = append(word, c)
+		case c == '\'' || c == '"':
+			quote, started = c, true
+		case c == '#' && comments:
+			i = len(text)
+		case c == ' ' || c == '\t' || c == '\r' || c == '\n':
+			end()
+		default:
+			word, started = append(word, c), true
+		}
+	}
+	if quote != 0 {
+		return nil, errors.New("a quotation mark is not closed")
+	}
+	end()
+	return all, nil
+}
+
+// Plain reports whether a shell reads word as itself, without quotes.
+func Plain(word string) bool {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-"
+	return word != "" && strings.Trim(word, plain) == ""
+}
+
+// Join returns the command line that a POSIX shell reads as exactly these words.
+func Join(all ...string) string {
+	quoted := make([]string, len(all))
+	for i, word := range all {
+		if Plain(word) {
+			quoted[i] = word
+		} else {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,214 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/pinhop/pinhop/resolver"
+)
+
+// conn is one login to one server.
+type conn struct {
+	client  *ssh.Client
+	hop     *resolver.Hop // of the request that opened it
+	via     *conn         // held for as long as this one lives
+	peer    string        // the address that answered
+	hostKey ssh.PublicKey
+	typed   bool // a person typed a password or a code for it
+	// guarded is set when known_hosts has another key for the host and the policy let that pass.
+	// As in OpenSSH, such a host gets no password and no agent.
+	guarded bool
+	since   time.Time
+
+	ctx   context.Context // its cause says why the connection ended
+	close context.CancelCauseFunc
+
+	// The rest is guarded by Pool.mu.
+	group     *group
+	number    int
+	names     []string // the first few that it has served
+	known     verdict  // of known_hosts, when last consulted
+	users     int      // sessions, tunnels and connections that go through it
+	sessions  int      // slots reserved
+	accepted  int      // slots that the server has granted
+	proven    int      // the most that it granted at once
+	limit     int      // what its MaxSessions appears to be
+	served    int
+	retired   bool
+	idleFor   time.Duration
+	idleTimer *time.Timer
+}
+
+var (
+	errIdle    = errors.New("it was idle")
+	errRetired = errors.New("it was reset")
+	errTimeout = errors.New("timed out")
+)
+
+// adoptLocked makes a new connection available to its group.
+func (p *Pool) adoptLocked(g *group, c *conn) {
+	p.logins++
+	c.group, c.number, c.limit, c.since = g, p.logins, math.MaxInt, time.Now()
+	c.ctx, c.close = context.WithCancelCause(p.ctx)
+	g.conns = append(g.conns, c)
+	p.restLocked(c, max(c.hop.Timing.Idle, time.Second)) // long enough for those who wait to take it
+
+	p.running.Go(func() {
+		_ = c.client.Wait() // EOF, or what Close below caused
+		c.close(errors.New("the other side closed it"))
+	})
+	p.running.Go(func() {
+		c.keepAlive()
+		p.mu.Lock()
+		c.retired = true
+		p.wakeLocked(c)
+		g.conns = slices.DeleteFunc(g.conns, func(other *conn) bool { return other == c })
+		p.changedLocked(g)
+		p.mu.Unlock()
+		c.client.Close()
+		if c.via != nil {
+			p.release(c.via, false)
+		}
+	})
+}
+
+// keepAlive returns when the connection has ended, or has been found dead.
+func (c *conn) keepAlive() {
+	timing := c.hop.Timing
+	ticker := time.NewTicker(timing.Alive)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-c.ctx.Done():
+			return
+		case <-ticker.C:
+			if patience := timing.Alive * time.Duration(timing.AliveCount); !c.answers(patience) {
+				c.close(fmt.Errorf("%s did not answer keepalives for %v", c.hop, patience))
+			}
+		}
+	}
+}
+
+// answers reports whether the server replies to a request in time.
+func (c *conn) answers(patience time.Duration) bool {
+	reply := make(chan error, 1)
+	go func() { // ends with the connection at the latest
+		_, _, err := c.client.SendRequest("keepalive@openssh.com", true, nil)
+		reply <- err
+	}()
+	select {
+	case err := <-reply:
+		if err != nil {
+			c.close(errors.New("the other side closed it"))
+		}
+		return err == nil
+	case <-time.After(patience):
+	case <-c.ctx.Done():
+	}
+	return false
+}
+
+// open opens a channel. The library sets no limit on the wait, and cannot be interrupted.
+func (c *conn) open(ctx context.Context, kind string, data []byte, patience time.Duration) (ssh.Channel, <-chan *ssh.Request, error) {
+	type result struct {
+		channel  ssh.Channel
+		requests <-chan *ssh.Request
+		err      error
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errTimeout)
+	defer cancel()
+	opened := make(chan result)
+	go func() { // ends with the connection at the latest
+		channel, requests, err := c.client.OpenChannel(kind, data)
+		select {
+		case opened <- result{channel, requests, err}:
+		case <-ctx.Done():
+			if err == nil {
+				channel.Close()
+				ssh.DiscardRequests(requests)
+			}
+		}
+	}()
+	select {
+	case r := <-opened:
+		return r.channel, r.requests, r.err
+	case <-ctx.Done():
+		return nil, nil, context.Cause(ctx)
+	}
+}
+
+func (p *Pool) holdLocked(c *conn, hop *resolver.Hop, session bool) {
+	const namesKept = 8
+	p.wakeLocked(c)
+	c.users++
+	if session {
+		c.sessions++
+	}
+	c.idleFor = hop.Timing.Idle
+	if len(c.names) < namesKept && !slices.Contains(c.names, hop.Name) {
+		c.names = append(c.names, hop.Name)
+	}
+}
+
+func (p *Pool) release(c *conn, session bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if session {
+		c.sessions--
+		p.changedLocked(c.group)
+	}
+	if c.users--; c.users > 0 {
+		return
+	}
+	if c.retired {
+		c.close(errRetired)
+	} else {
+		p.restLocked(c, c.idleFor)
+	}
+}
+
+// restLocked starts the clock on a connection that nobody uses.
+func (p *Pool) restLocked(c *conn, patience time.Duration) {
+	var timer *time.Timer
+	timer = time.AfterFunc(patience, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if c.idleTimer == timer {
+			c.retired = true
+			c.close(errIdle)
+		}
+	})
+	c.idleTimer = timer
+	if p.idle.Add(c, struct{}{}); p.idle.Len() > maxIdleConns {
+		oldest, _, _ := p.idle.RemoveOldest()
+		p.retireLocked(oldest)
+	}
+}
+
+func (p *Pool) wakeLocked(c *conn) {
+	if c.idleTimer != nil {
+		c.idleTimer.Stop()
+		c.idleTimer = nil
+		p.idle.Remove(c)
+	}
+}
+
+// retire takes a connection out of use without cutting those who are on it.
+func (p *Pool) retire(c *conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.retireLocked(c)
+}
+
+func (p *Pool) retireLocked(c *conn) {
+	if c.retired = true; c.users == 0 {
+		c.close(errRetired)
+	}
+	p.changedLocked(c.group)
+}

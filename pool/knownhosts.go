@@ -1,0 +1,225 @@
+package pool
+
+import (
+	"crypto/hmac"
+	"crypto/sha1"
+	"encoding/base64"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/stamp"
+	"github.com/pinhop/pinhop/internal/textfile"
+	"github.com/pinhop/pinhop/internal/value"
+	"github.com/pinhop/pinhop/resolver"
+)
+
+// Matching is done here because the knownhosts package differs from OpenSSH on letter case, on
+// patterns with other ports and on certificates, and cannot say which key types a host has.
+
+const (
+	markerAuthority = "@cert-authority"
+	markerRevoked   = "@revoked"
+)
+
+type knownHostsFile struct{ entries []knownHost }
+
+type knownHost struct {
+	marker     string
+	patterns   []string
+	salt, hash []byte // in place of patterns
+	key        ssh.PublicKey
+	pos        value.Pos
+}
+
+type keyStatus int
+
+const (
+	keyUnknown keyStatus = iota
+	keyKnown
+	keyChanged
+	keyRevoked
+)
+
+// verdict is what some known_hosts files say of a key.
+type verdict struct {
+	status keyStatus
+	name   string
+	pos    value.Pos
+	files  []*knownHostsFile
+}
+
+func (p *Pool) knownHostsFiles(keys resolver.HostKeys) ([]*knownHostsFile, error) {
+	files := make([]*knownHostsFile, len(keys.Files))
+	for i, name := range keys.Files {
+		var err error
+		files[i], err = p.knownHosts.Get(name, func(read *stamp.Set) (*knownHostsFile, error) {
+			read.Add(name)
+			data, err := os.ReadFile(name)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, fault.At(name, "cannot read the known hosts: %v", textfile.Reason(err))
+			}
+			return parseKnownHosts(string(data), name), nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// parseKnownHosts passes over lines that it cannot read, as OpenSSH does.
+func parseKnownHosts(text, name string) *knownHostsFile {
+	file, pos := new(knownHostsFile), value.Pos{File: name}
+	for line := range strings.Lines(text) {
+		pos.Line++
+		entry, fields := knownHost{pos: pos}, strings.Fields(line)
+		if len(fields) > 0 && fields[0][0] == '@' {
+			entry.marker, fields = fields[0], fields[1:]
+		}
+		if len(fields) < 3 || fields[0][0] == '#' {
+			continue
+		}
+		blob, err := base64.StdEncoding.DecodeString(fields[2])
+		if err != nil {
+			continue
+		}
+		if entry.key, err = ssh.ParsePublicKey(blob); err != nil {
+			continue
+		}
+		if hashed, found := strings.CutPrefix(fields[0], "|1|"); found {
+			salt, hash, _ := strings.Cut(hashed, "|")
+			entry.salt, _ = base64.StdEncoding.DecodeString(salt) // a damaged hash matches nothing
+			entry.hash, _ = base64.StdEncoding.DecodeString(hash)
+		} else {
+			entry.patterns = strings.Split(onlyWildcards.Replace(strings.ToLower(fields[0])), ",")
+		}
+		file.entries = append(file.entries, entry)
+	}
+	return file
+}
+
+// onlyWildcards makes an OpenSSH pattern, where only * and ? are special, into one for path.Match.
+var onlyWildcards = strings.NewReplacer(`[`, `\[`, `\`, `\\`)
+
+func (e *knownHost) matches(name string) bool {
+	if e.patterns == nil {
+		mac := hmac.New(sha1.New, e.salt)
+		mac.Write([]byte(name))
+		return hmac.Equal(mac.Sum(nil), e.hash)
+	}
+	matched := false
+	for _, pattern := range e.patterns {
+		pattern, negated := strings.CutPrefix(pattern, "!")
+		if ok, _ := path.Match(pattern, name); ok && negated {
+			return false
+		} else if ok {
+			matched = true
+		}
+	}
+	return matched
+}
+
+func matching(files []*knownHostsFile, name string) []*knownHost {
+	var found []*knownHost
+	for _, file := range files {
+		for i := range file.entries {
+			if entry := &file.entries[i]; entry.matches(name) {
+				found = append(found, entry)
+			}
+		}
+	}
+	return found
+}
+
+func withoutPort(name string) string {
+	if host, _, found := strings.Cut(name, "]:"); found {
+		return host[1:]
+	}
+	return name
+}
+
+// lookupNames returns a host's names, and then those without their port, which OpenSSH also tries.
+func lookupNames(keys resolver.HostKeys) []string {
+	names := slices.Clone(keys.Names)
+	for _, name := range keys.Names {
+		if bare := withoutPort(name); bare != name {
+			names = append(names, bare)
+		}
+	}
+	return names
+}
+
+// consult returns what known_hosts says of a key. If the files are those behind before, so is the answer.
+func (p *Pool) consult(hop *resolver.Hop, key ssh.PublicKey, before verdict) (verdict, error) {
+	files, err := p.knownHostsFiles(hop.HostKeys)
+	if err != nil || before.files != nil && slices.Equal(files, before.files) {
+		return before, err
+	}
+	for i, name := range lookupNames(hop.HostKeys) {
+		v := judgeBy(matching(files, name), name, key, hop.Algorithms.CASignatures)
+		// Another key under the name without its port is another server's, and says nothing.
+		if v.status != keyUnknown && (v.status != keyChanged || i < len(hop.HostKeys.Names)) {
+			v.files = files
+			return v, nil
+		}
+	}
+	return verdict{files: files}, nil
+}
+
+func judgeBy(entries []*knownHost, name string, key ssh.PublicKey, caSignatures []string) verdict {
+	certificate, _ := key.(*ssh.Certificate)
+	v := verdict{name: name}
+	for _, e := range entries {
+		signed := certificate != nil && sameKey(e.key, certificate.SignatureKey)
+		switch {
+		case e.marker == markerRevoked && (signed || sameKey(e.key, plainKey(key))):
+			return verdict{status: keyRevoked, name: name, pos: e.pos}
+		case e.marker == markerAuthority && signed && certifies(certificate, withoutPort(name), caSignatures),
+			e.marker == "" && sameKey(e.key, plainKey(key)):
+			v.status, v.pos = keyKnown, e.pos
+		case e.marker == "" && v.status == keyUnknown:
+			v.status, v.pos = keyChanged, e.pos
+		}
+	}
+	return v
+}
+
+func certifies(certificate *ssh.Certificate, host string, caSignatures []string) bool {
+	return certificate.CertType == ssh.HostCert && new(ssh.CertChecker).CheckCert(host, certificate) == nil &&
+		(caSignatures == nil || slices.Contains(caSignatures, certificate.Signature.Format))
+}
+
+func recordHostKey(keys resolver.HostKeys, key ssh.PublicKey) error {
+	if keys.Record == "" {
+		return nil
+	}
+	name := keys.Names[0]
+	if keys.Hash {
+		name = knownhosts.HashHostname(name)
+	}
+	line := name + " " + string(ssh.MarshalAuthorizedKey(key))
+	if err := os.Mkdir(filepath.Dir(keys.Record), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	file, err := os.OpenFile(keys.Record, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if info, err := file.Stat(); err == nil && info.Size() > 0 {
+		last := make([]byte, 1)
+		if _, err := file.ReadAt(last, info.Size()-1); err == nil && last[0] != '\n' {
+			line = "\n" + line
+		}
+	}
+	_, err = file.WriteString(line)
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,194 @@
+package pool
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/words"
+	"github.com/pinhop/pinhop/resolver"
+)
+
+// A pin ties a host, on its route as written, to the key that it showed there. This is the stored format.
+type pin struct {
+	Inventory string    `json:"inventory"` // within its project
+	Path      string    `json:"path"`      // the same, absolute
+	Name      string    `json:"name"`
+	Route     string    `json:"route"`
+	Type      string    `json:"type"`
+	Key       string    `json:"key"`               // its SHA256 fingerprint
+	Peer      string    `json:"peer"`              // the address that answered
+	Earlier   []string  `json:"earlier,omitempty"` // the last few keys that this pin had
+	Time      time.Time `json:"time"`
+}
+
+const earlierKept = 8
+
+func pinOf(hop *resolver.Hop) *pin {
+	id := hop.HostKeys.Inventory
+	return &pin{Inventory: id.InProject, Path: id.Absolute, Name: hop.Name, Route: hop.Written()}
+}
+
+func pinShown(hop *resolver.Hop, key ssh.PublicKey, peer string) *pin {
+	shown := pinOf(hop)
+	shown.Type, shown.Key, shown.Peer = plainKey(key).Type(), ssh.FingerprintSHA256(plainKey(key)), peer
+	return shown
+}
+
+func (p *pin) sameInventory(other *pin) bool {
+	return p.Inventory == other.Inventory || p.Path == other.Path
+}
+
+// pinSet holds the pins in force, by name.
+type pinSet map[string][]*pin
+
+func (s pinSet) index(like *pin) int {
+	return slices.IndexFunc(s[like.Name], func(p *pin) bool { return p.Route == like.Route && p.sameInventory(like) })
+}
+
+func (s pinSet) find(like *pin) *pin {
+	if i := s.index(like); i >= 0 {
+		return s[like.Name][i]
+	}
+	return nil
+}
+
+func (s pinSet) put(p *pin) {
+	if i := s.index(p); i >= 0 {
+		s[p.Name][i] = p
+	} else {
+		s[p.Name] = append(s[p.Name], p)
+	}
+}
+
+// swapped is the swapped-key guard. It returns the pin of another host that has the key which a
+// pinned host now shows in place of its own, or nil if there is nothing against the key.
+func (s pinSet) swapped(shown *pin) (owner *pin) {
+	held := s.find(shown)
+	if held == nil || held.Key == shown.Key {
+		return nil
+	}
+	for name, pins := range s {
+		for _, other := range pins {
+			if name == shown.Name || other.Key != shown.Key || !other.sameInventory(shown) {
+				continue
+			}
+			// Two names for one rebuilt machine: they shared the old key, and lead to one place still.
+			if slices.Contains(other.Earlier, held.Key) && (other.Route == held.Route || other.Peer == held.Peer && held.Peer == shown.Peer) {
+				return nil
+			}
+			if owner == nil || name < owner.Name {
+				owner = other
+			}
+		}
+	}
+	return owner
+}
+
+func swapFailure(shown, held, owner *pin) *failure {
+	return &failure{
+		step: stepHostKey, personal: true,
+		summary: fmt.Sprintf("swapped-key: %q at %s answers with the key of %q", shown.Name, shown.Route, owner.Name),
+		details: []string{
+			fmt.Sprintf("%s   pinned to %q at %s on %s", owner.Key, owner.Name, owner.Route, owner.Time.Format(time.DateOnly)),
+			fmt.Sprintf("%s   pinned to %q on %s", held.Key, held.Name, held.Time.Format(time.DateOnly)),
+		},
+		hint: fmt.Sprintf("correct the address or DNS; if %q really is that machine now, run `%s`",
+			shown.Name, words.Join("pinhop", "forget", shown.Name)),
+	}
+}
+
+// check refuses a key before any credential is sent to its holder.
+func (f *pinFiles) check(hop *resolver.Hop, key ssh.PublicKey, peer string) error {
+	shown := pinShown(hop, key, peer)
+	return f.read(hop.HostKeys.PinsFile, func(pins pinSet) error {
+		if owner := pins.swapped(shown); owner != nil && !hop.HostKeys.AllowSwap {
+			return swapFailure(shown, pins.find(shown), owner)
+		}
+		return nil
+	})
+}
+
+// checkAndRecord runs for every use of a connection. A key is pinned only here, after a login, so
+// that a stranger who merely answered at the address is not.
+func (f *pinFiles) checkAndRecord(hop *resolver.Hop, key ssh.PublicKey, peer string, who Asker) error {
+	shown := pinShown(hop, key, peer)
+	var swap *failure
+	err := f.update(hop.HostKeys.PinsFile, func(pins pinSet) *pin {
+		held := pins.find(shown)
+		if owner := pins.swapped(shown); owner != nil {
+			swap = swapFailure(shown, held, owner)
+			return nil
+		}
+		if held != nil && held.Key == shown.Key {
+			return nil
+		}
+		if shown.Time = time.Now().UTC().Truncate(time.Second); held != nil {
+			shown.Earlier = append([]string{held.Key}, held.Earlier[:min(len(held.Earlier), earlierKept-1)]...)
+		}
+		return shown
+	})
+	if swap != nil && hop.HostKeys.AllowSwap {
+		who.warn(swap.summary + " (allowed)")
+	} else if swap != nil {
+		return swap
+	}
+	return err
+}
+
+// keyType returns the type of the key that is pinned to hop, or "".
+func (f *pinFiles) keyType(hop *resolver.Hop) (kind string, err error) {
+	err = f.read(hop.HostKeys.PinsFile, func(pins pinSet) error {
+		if held := pins.find(pinOf(hop)); held != nil {
+			kind = held.Type
+		}
+		return nil
+	})
+	return kind, err
+}
+
+// Forget drops the pins of a host from a pins file, and returns the routes that they were for.
+// With exactly set, they must belong to inventory. Without it, that only helps to choose, as does
+// lying under the folder project, when the name is pinned in several inventories.
+func Forget(pinsFile, name string, inventory resolver.InventoryID, exactly bool, project string) (routes []string, err error) {
+	like := &pin{Inventory: inventory.InProject, Path: inventory.Absolute}
+	err = new(pinFiles).rewrite(pinsFile, func(pins pinSet) error {
+		var paths []string
+		for _, p := range pins[name] {
+			if !slices.Contains(paths, p.Path) {
+				paths = append(paths, p.Path)
+			}
+		}
+		pins[name] = slices.DeleteFunc(pins[name], func(p *pin) bool {
+			meant := p.sameInventory(like) || !exactly && (len(paths) == 1 || strings.HasPrefix(p.Path, project+"/"))
+			if meant {
+				routes = append(routes, p.Route)
+			}
+			return meant
+		})
+		if len(routes) > 0 {
+			return nil
+		}
+		if len(paths) > 0 {
+			return (&fault.Error{Summary: fmt.Sprintf("%q is pinned only in other inventories", name), Details: paths}).
+				WithHint("choose one with -i")
+		}
+		var names []string
+		for other := range pins {
+			if other != name {
+				names = append(names, other)
+			}
+		}
+		slices.Sort(names)
+		missing := fault.New("%q has no pin", name)
+		if nearest := fault.Nearest(name, names); nearest != "" {
+			return missing.WithHint("did you mean %q?", nearest)
+		}
+		return missing
+	})
+	return routes, err
+}

@@ -1,0 +1,121 @@
+package pool
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/resolver"
+)
+
+// process is a running ProxyCommand, as a Stream.
+type process struct {
+	cmd     *exec.Cmd
+	program string
+	stdin   *os.File
+	stdout  *os.File
+	exited  chan struct{}
+
+	mu     sync.Mutex
+	stderr []byte // the end of it
+}
+
+func startProcess(command *resolver.Command) (*process, error) {
+	theirIn, ourIn, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirIn.Close()
+	ourOut, theirOut, err := os.Pipe()
+	if err != nil {
+		ourIn.Close()
+		return nil, err
+	}
+	defer theirOut.Close()
+
+	shell := cmp.Or(config.Caller{Env: command.Env}.Getenv("SHELL"), "/bin/sh")
+	p := &process{program: command.Program, stdin: ourIn, stdout: ourOut, exited: make(chan struct{})}
+	p.cmd = exec.Command(shell, "-c", "exec "+string(command.Line))
+	p.cmd.Dir, p.cmd.Env = command.Dir, command.Env
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = theirIn, theirOut, (*stderrTail)(p)
+	p.cmd.SysProcAttr, p.cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
+	if err := p.cmd.Start(); err != nil {
+		return nil, errors.Join(err, ourIn.Close(), ourOut.Close())
+	}
+	go func() {
+		_ = p.cmd.Wait() // complaint reads the outcome
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+type stderrTail process
+
+func (t *stderrTail) Write(data []byte) (int, error) {
+	const kept = 1024
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.stderr = append(t.stderr, data...)
+	t.stderr = t.stderr[max(0, len(t.stderr)-kept):]
+	return len(data), nil
+}
+
+// Read reports a command that failed as an error, where a pipe would give a plain EOF.
+func (p *process) Read(data []byte) (int, error) {
+	n, err := p.stdout.Read(data)
+	if errors.Is(err, io.EOF) {
+		if said, failed := p.complaint(); failed {
+			err = &fault.Error{Summary: "the ProxyCommand failed", Details: said}
+		}
+	}
+	return n, err
+}
+
+func (p *process) Write(data []byte) (int, error) { return p.stdin.Write(data) }
+
+func (p *process) CloseWrite() error { return p.stdin.Close() }
+
+func (p *process) Close() error {
+	p.stdin.Close()
+	p.stdout.Close()
+	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGKILL} {
+		select {
+		case <-p.exited:
+			return nil
+		default:
+			_ = syscall.Kill(-p.cmd.Process.Pid, signal) // it may have just exited
+			p.wait(2 * time.Second)
+		}
+	}
+	return nil
+}
+
+func (p *process) wait(patience time.Duration) (exited bool) {
+	select {
+	case <-p.exited:
+		return true
+	case <-time.After(patience):
+		return false
+	}
+}
+
+// complaint returns what the command wrote to stderr, and whether it has exited with a failure.
+func (p *process) complaint() (lines []string, failed bool) {
+	if failed = p.wait(200*time.Millisecond) && p.cmd.ProcessState.ExitCode() > 0; failed {
+		lines = []string{p.program + ": " + p.cmd.ProcessState.String()}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for line := range strings.Lines(string(p.stderr)) {
+		lines = append(lines, strings.TrimSpace(line))
+	}
+	return lines, failed
+}

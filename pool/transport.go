@@ -1,0 +1,153 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"sync"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/pinhop/pinhop/resolver"
+)
+
+// A Stream carries bytes both ways, and each way can end before the other.
+type Stream interface {
+	io.ReadWriteCloser
+	CloseWrite() error
+}
+
+// Tunnel returns a byte pipe to hop's SSH port. It logs in to the jump hosts, but not to hop.
+func (p *Pool) Tunnel(ctx context.Context, hop *resolver.Hop, who Asker) (Stream, error) {
+	var stream Stream
+	err := tryAddresses(ctx, hop, func(address string) error {
+		var via *conn
+		var err error
+		if stream, via, err = p.reach(ctx, hop, address, who); via != nil {
+			stream = &heldStream{stream, sync.OnceFunc(func() { p.release(via, false) })}
+		}
+		return err
+	})
+	return stream, explain(err, hop)
+}
+
+// Forward returns a byte pipe to a port as hop sees it.
+func (p *Pool) Forward(ctx context.Context, hop *resolver.Hop, who Asker, host string, port int) (Stream, error) {
+	onward := &resolver.Hop{Name: host, Addresses: []string{host}, Port: port, Via: hop, Timing: hop.Timing}
+	onward.Timing.Attempts = 1
+	return p.Tunnel(ctx, onward, who)
+}
+
+type heldStream struct {
+	Stream
+	release func()
+}
+
+func (s *heldStream) Close() error {
+	defer s.release()
+	return s.Stream.Close()
+}
+
+// reach opens the bytes that lead to one of hop's addresses. If they go through another
+// connection, it returns that one too, held.
+func (p *Pool) reach(ctx context.Context, hop *resolver.Hop, address string, who Asker) (Stream, *conn, error) {
+	place := net.JoinHostPort(address, strconv.Itoa(hop.Port))
+	switch {
+	case hop.Via != nil:
+		return p.reachThrough(ctx, hop, address, who)
+	case hop.Command != nil:
+		process, err := startProcess(hop.Command)
+		if err != nil {
+			return nil, nil, cannotConnect(place, "cannot start the ProxyCommand: %v", err)
+		}
+		return process, nil, nil
+	}
+	dialer := net.Dialer{Timeout: hop.Timing.Connect}
+	if hop.Bind != "" {
+		local, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(hop.Bind, "0"))
+		if err != nil {
+			return nil, nil, cannotConnect(place, "BindAddress: %v", err)
+		}
+		dialer.LocalAddr = local
+	}
+	socket, err := dialer.DialContext(ctx, "tcp", place)
+	if err != nil {
+		return nil, nil, cannotConnect(place, "%v", reason(err))
+	}
+	return socket.(*net.TCPConn), nil, nil
+}
+
+func cannotConnect(place, format string, args ...any) *failure {
+	return &failure{step: stepConnect, summary: place + ": " + fmt.Sprintf(format, args...)}
+}
+
+func (p *Pool) reachThrough(ctx context.Context, hop *resolver.Hop, address string, who Asker) (Stream, *conn, error) {
+	place := fmt.Sprintf("%s from %q", net.JoinHostPort(address, strconv.Itoa(hop.Port)), hop.Via.Name)
+	request := ssh.Marshal(struct {
+		Host     string
+		Port     uint32
+		FromHost string
+		FromPort uint32
+	}{address, uint32(hop.Port), "127.0.0.1", 65535})
+
+	for retried := false; ; retried = true {
+		via, err := p.acquire(ctx, hop.Via, who, false)
+		if err != nil {
+			return nil, nil, atJump(err, hop.Via)
+		}
+		channel, requests, err := via.open(ctx, "direct-tcpip", request, hop.Timing.Connect)
+		if err == nil {
+			go ssh.DiscardRequests(requests) // ends with the channel
+			return channel, via, nil
+		}
+
+		var refusal *ssh.OpenChannelError
+		switch {
+		case ctx.Err() != nil:
+		case errors.As(err, &refusal) && refusal.Reason == ssh.Prohibited:
+			err = cannotConnect(place, "the jump host does not allow it").withHint("see AllowTcpForwarding and PermitOpen in its sshd_config")
+		case errors.As(err, &refusal):
+			err = cannotConnect(place, "%s", refusal.Message)
+		case errors.Is(err, errTimeout) && via.answers(hop.Via.Timing.Connect):
+			err = cannotConnect(place, "%v", err)
+		default: // the kept connection to the jump host had died
+			p.retire(via)
+			if !retried {
+				p.release(via, false)
+				continue
+			}
+			err = atJump(failed(stepConnect, hop.Via, "it stopped answering"), hop.Via)
+		}
+		p.release(via, false)
+		return nil, nil, err
+	}
+}
+
+// asConn makes a stream fit to carry an SSH connection: closing the result ends its reads and
+// writes at once, which closing a channel does only if the jump host answers.
+func asConn(stream Stream) net.Conn {
+	if socket, ok := stream.(net.Conn); ok {
+		return socket
+	}
+	near, far := net.Pipe()
+	carry := func(to io.Writer, from io.Reader) { // ends when either side does
+		_, _ = io.Copy(to, from)
+		far.Close()
+	}
+	go carry(far, stream)
+	go carry(stream, far)
+	return pipedConn{near, sync.OnceFunc(func() { go stream.Close() })}
+}
+
+type pipedConn struct {
+	net.Conn
+	closeStream func()
+}
+
+func (c pipedConn) Close() error {
+	c.closeStream()
+	return c.Conn.Close()
+}

@@ -1,0 +1,186 @@
+package resolver
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/textfile"
+	"github.com/pinhop/pinhop/internal/value"
+)
+
+func (b *hopBuilder) credentials() (err error) {
+	if b.tunnelsTo(b.spec) {
+		return nil
+	}
+	login := &b.Login
+	login.Batch = b.values.yes("batchmode")
+	login.AskPassword, login.OnlyKeyFiles = !login.Batch, b.values.yes("identitiesonly")
+	options := map[string]string{
+		"publickey": "pubkeyauthentication", "keyboard-interactive": "kbdinteractiveauthentication", "password": "passwordauthentication",
+	}
+	order := b.values.list("preferredauthentications")
+	if order == nil {
+		order = []string{"publickey", "keyboard-interactive", "password"}
+	}
+	for _, method := range order {
+		// PubkeyAuthentication has more values than yes and no.
+		if on, isBool := value.Bool(b.values.one(options[method])); options[method] != "" && (on || !isBool) {
+			login.Methods = appendNew(login.Methods, method)
+		}
+	}
+
+	b.From["key"] = b.source("identityfile")
+	if login.KeyFiles, err = b.existingFiles("identityfile", "key"); err != nil {
+		return err
+	}
+	if login.Certificates, err = b.existingFiles("certificatefile", "certificate"); err != nil {
+		return err
+	}
+	if login.Agent, err = b.agentSocket(cmp.Or(b.values.one("identityagent"), "SSH_AUTH_SOCK")); err != nil {
+		return err
+	}
+	if forward := b.values.one("forwardagent"); !b.spec.jump && forward != "" {
+		if on, isBool := value.Bool(forward); on {
+			b.ForwardAgent = login.Agent
+		} else if !isBool {
+			b.ForwardAgent, err = b.agentSocket(forward)
+		}
+	}
+	b.Algorithms = Algorithms{
+		Ciphers: b.values.list("ciphers"), MACs: b.values.list("macs"), KeyExchanges: b.values.list("kexalgorithms"),
+		HostKeys: b.values.list("hostkeyalgorithms"), UserKeys: b.values.list("pubkeyacceptedalgorithms"),
+		CASignatures: b.values.list("casignaturealgorithms"), MinRSABits: b.number("requiredrsasize"),
+	}
+	return err
+}
+
+// existingFiles returns the files that an option lists. Like ssh, it passes over those that
+// ssh_config names in vain; one that was named for this very host must be there.
+func (b *hopBuilder) existingFiles(key, what string) ([]string, error) {
+	var paths []string
+	for _, written := range b.values[key] {
+		if written == "none" {
+			continue
+		}
+		path, err := b.expandPath(written, b.source(key))
+		if err != nil {
+			return nil, err
+		}
+		_, err = os.Stat(path)
+		if _, publicErr := os.Stat(path + ".pub"); err == nil || errors.Is(err, fs.ErrNotExist) && publicErr == nil {
+			paths = appendNew(paths, path) // with only the public half here, an agent may hold the other
+			continue
+		}
+		for _, o := range b.spec.args.options {
+			if o.key == key && o.text() == written {
+				return nil, fault.At(o.by.Source, "cannot read the %s file %q of %q: %v", what, path, b.Name, textfile.Reason(err)).
+					WithHint("correct the path; a relative one starts from the folder where the command runs")
+			}
+		}
+	}
+	return paths, nil
+}
+
+func (b *hopBuilder) agentSocket(written string) (string, error) {
+	switch {
+	case written == "none":
+		return "", nil
+	case written == "SSH_AUTH_SOCK" || strings.HasPrefix(written, "$") && !strings.HasPrefix(written, "${"):
+		if socket := b.cfg.Caller.Getenv(strings.TrimPrefix(written, "$")); socket != "" {
+			return b.absolute(socket), nil
+		}
+		return "", nil
+	}
+	return b.expandPath(written, b.source("identityagent"))
+}
+
+func (b *hopBuilder) hostKeys() (err error) {
+	if b.tunnelsTo(b.spec) {
+		return nil
+	}
+	keys := &b.HostKeys
+	b.From["host_key_checking"] = b.source("stricthostkeychecking")
+	switch keys.Policy = strings.ToLower(cmp.Or(b.values.one("stricthostkeychecking"), "ask")); keys.Policy {
+	case "true":
+		keys.Policy = "yes"
+	case "false", "off":
+		keys.Policy = "no"
+	case "yes", "no", "ask", "accept-new":
+	default:
+		return about(b.From["host_key_checking"], "StrictHostKeyChecking: unknown value %q", keys.Policy)
+	}
+
+	if alias := b.values.one("hostkeyalias"); alias != "" {
+		if err := checkAddress(Var{Value: alias, Source: b.source("hostkeyalias")}); err != nil {
+			return err
+		}
+		keys.Names = []string{strings.ToLower(alias)}
+	} else {
+		// The second differs only for a jump host that the inventory gives an address, which is
+		// the name under which Ansible's own logins to that host recorded its key.
+		for _, host := range []string{b.values.one("hostname"), b.Host} {
+			if host = strings.ToLower(host); b.Port != 22 {
+				host = "[" + host + "]:" + strconv.Itoa(b.Port)
+			}
+			keys.Names = appendNew(keys.Names, host)
+		}
+	}
+
+	own, err := b.knownHostsFiles("userknownhostsfile")
+	if err != nil {
+		return err
+	}
+	global, err := b.knownHostsFiles("globalknownhostsfile")
+	if err != nil {
+		return err
+	}
+	keys.Files, keys.Hash = slices.Concat(own, global), b.values.yes("hashknownhosts")
+	// A stranger's inventory must not be able to append to a file of its choice.
+	if o, _ := b.spec.args.first("userknownhostsfile"); len(own) > 0 && !o.by.Untrusted {
+		keys.Record = own[0]
+	}
+	if b.values.yes("nohostauthenticationforlocalhost") && b.Via == nil && b.Command == nil && net.ParseIP(b.Addresses[0]).IsLoopback() {
+		keys.Policy, keys.Files, keys.Record = "no", nil, ""
+	}
+
+	keys.PinsFile, keys.Inventory = filepath.Join(b.cfg.Caller.StateDir(), "pins"), IdentifyInventory(b.cfg)
+	keys.AllowSwap, err = b.allowed("swapped-key")
+	return err
+}
+
+func (b *hopBuilder) knownHostsFiles(key string) ([]string, error) {
+	var written []string
+	o, given := b.spec.args.first(key)
+	if given {
+		written = o.fields()
+	} else {
+		// ssh -G joins the paths with spaces, and a path may have spaces of its own.
+		for _, word := range strings.Fields(b.values.one(key)) {
+			if len(written) == 0 || word[0] == '/' || word[0] == '~' {
+				written = append(written, word)
+			} else {
+				written[len(written)-1] += " " + word
+			}
+		}
+	}
+	var paths []string
+	for _, name := range written {
+		if name == "none" {
+			continue
+		}
+		path, err := b.expandPath(name, b.source(key))
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}

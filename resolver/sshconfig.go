@@ -1,0 +1,256 @@
+package resolver
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/sshblock"
+	"github.com/pinhop/pinhop/internal/stamp"
+	"github.com/pinhop/pinhop/internal/value"
+)
+
+const fromSSHConfig = "ssh_config"
+
+// sshValues is the output of `ssh -G`, by option in lower case. It is shared and must not be changed.
+type sshValues map[string][]string
+
+func (v sshValues) one(key string) string {
+	if values := v[key]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+func (v sshValues) yes(key string) bool {
+	truth, _ := value.Bool(v.one(key))
+	return truth
+}
+
+func (v sshValues) list(key string) []string {
+	if v.one(key) == "" {
+		return nil
+	}
+	return strings.Split(v.one(key), ",")
+}
+
+func (v sshValues) sessionEnv(env []string) []string {
+	var sent []string
+	for _, entry := range env {
+		name, _, _ := strings.Cut(entry, "=")
+		if slices.ContainsFunc(v["sendenv"], func(pattern string) bool {
+			matches, _ := filepath.Match(pattern, name)
+			return matches
+		}) {
+			sent = append(sent, entry)
+		}
+	}
+	return append(sent, v["setenv"]...)
+}
+
+// isSSH reports whether program is OpenSSH's client, rather than a wrapper that may add to it.
+func isSSH(program string) bool {
+	dir, name := filepath.Split(program)
+	return name == "ssh" && slices.Contains([]string{"", "/usr/bin/", "/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"}, dir)
+}
+
+// account is the local user as ssh sees it: its home is the password file's, not $HOME.
+var account = sync.OnceValue(func() *user.User {
+	if me, err := user.Current(); err == nil {
+		return me
+	}
+	return new(user.User)
+})
+
+func (j *job) sshHome() string { return cmp.Or(account().HomeDir, j.cfg.Caller.ExpandHome("~")) }
+
+// sshProgram finds ssh on the caller's PATH. It returns "" if there is none.
+func (j *job) sshProgram() string {
+	for _, dir := range filepath.SplitList(cmp.Or(j.cfg.Caller.Getenv("PATH"), "/usr/bin:/bin")) {
+		path := filepath.Join(dir, "ssh")
+		if info, err := os.Stat(path); err == nil && filepath.IsAbs(dir) && !info.IsDir() && info.Mode()&0o111 != 0 {
+			return path
+		}
+	}
+	return ""
+}
+
+// sshDefaults returns what ssh would do with no configuration at all.
+func (j *job) sshDefaults() (sshValues, error) {
+	return j.sshConfig("host", &sshArgs{configFile: option{value: "none"}})
+}
+
+// sshConfig returns every option as ssh would have it for a host and a command line.
+func (j *job) sshConfig(host string, args *sshArgs) (sshValues, error) {
+	argv := []string{"-G", "-v"}
+	if f := args.configFile; f.value == "none" {
+		argv = append(argv, "-F", f.value)
+	} else if f.value != "" {
+		if f.by.Untrusted || j.cfg.Caller.Wary && !filepath.IsAbs(j.cfg.Caller.ExpandHome(f.value)) {
+			return nil, untrusted(f.by.Source, "an ssh_config file (-F)")
+		}
+		argv = append(argv, "-F", j.absolute(j.cfg.Caller.ExpandHome(f.value)))
+	}
+	for _, o := range args.options {
+		switch {
+		case o.key == "proxycommand" || o.key == "proxyjump": // read from args; this keeps ssh_config's out
+			argv = append(argv, "-o", "proxycommand=none")
+		case sshOptions[o.key].treatment == honoured:
+			argv = append(argv, "-o", o.key+"="+o.value)
+		}
+	}
+	argv = append(argv, "--", host)
+
+	program := j.sshProgram()
+	if program == "" {
+		return j.withoutSSH(host, args)
+	}
+	return j.sshConfigs.Get(fmt.Sprintf("%q %q", program, argv), func(read *stamp.Set) (sshValues, error) {
+		ctx, cancel := context.WithTimeout(j.ctx, time.Minute) // Match exec may take its time
+		defer cancel()
+		var stdout, stderr bytes.Buffer
+		cmd := exec.CommandContext(ctx, program, argv...)
+		cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = j.cfg.Caller.Dir, &stdout, &stderr, time.Second
+		cmd.Env = append(slices.Clone(j.cfg.Caller.Env), sshblock.InsideVariable+"=1")
+		if err := cmd.Run(); err != nil {
+			return nil, sshRejects(host, args, stderr.String(), err)
+		}
+		read.Add(program)
+		read.Add(filepath.Join(j.sshHome(), ".ssh/config"))
+		if varies.MatchString(strings.Join(argv, "\n")) {
+			read.Volatile()
+		}
+		for _, match := range readingConfig.FindAllStringSubmatch(stderr.String(), -1) {
+			j.watchConfig(match[1], read)
+		}
+		values := sshValues{}
+		for line := range strings.Lines(stdout.String()) {
+			key, text, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
+			key = strings.ToLower(key)
+			values[key] = append(values[key], text)
+		}
+		return values, nil
+	})
+}
+
+var (
+	readingConfig = regexp.MustCompile(`debug1: Reading configuration data ([^\r\n]+)`)
+	includeLine   = regexp.MustCompile(`(?im)^\s*include[\s=]+(.*)$`)
+	// varies matches what makes ssh's answer depend on more than files.
+	varies = regexp.MustCompile(`(?im)\$\{|^\s*match\b.*\b(exec|localnetwork)\b|^\s*canonicalizehostname[\s=]+(yes|always|true)`)
+)
+
+// watchConfig adds to read a file that ssh read, and the folders where new files would be included.
+func (j *job) watchConfig(path string, read *stamp.Set) {
+	read.Add(path)
+	data, err := os.ReadFile(path)
+	text := strings.ReplaceAll(string(data), sshblock.OutsideOnly, "")
+	if err != nil || varies.MatchString(text) {
+		read.Volatile()
+	}
+	base := filepath.Join(j.sshHome(), ".ssh")
+	if strings.HasPrefix(path, "/etc/ssh/") {
+		base = "/etc/ssh"
+	}
+	for _, match := range includeLine.FindAllStringSubmatch(text, -1) {
+		for _, pattern := range (option{value: match[1]}).fields() {
+			if rest, found := strings.CutPrefix(pattern, "~/"); found {
+				read.Add(filepath.Dir(filepath.Join(j.cfg.Caller.ExpandHome("~"), rest)))
+				pattern = filepath.Join(j.sshHome(), rest)
+			} else if !filepath.IsAbs(pattern) {
+				pattern = filepath.Join(base, pattern)
+			}
+			if read.Add(filepath.Dir(pattern)); strings.ContainsAny(filepath.Dir(pattern), "*?[%") {
+				read.Volatile()
+			}
+		}
+	}
+}
+
+func sshRejects(host string, args *sshArgs, stderr string, cause error) error {
+	err := fault.New("ssh rejects the settings for %q", host)
+	if strings.Contains(stderr, "jumphost loop") {
+		err = fault.New("jump loop: ssh_config sends %q through itself", host).
+			WithHint("exclude it from the Host line that sets ProxyJump, as in `Host * !%s`", host)
+	}
+	for line := range strings.Lines(stderr) {
+		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "debug") && !strings.HasPrefix(line, "OpenSSH_") {
+			err = err.WithDetail("%s", line)
+		}
+	}
+	if len(err.Details) == 0 {
+		err = err.WithDetail("%v", cause)
+	}
+	if strings.Contains(stderr, "command-line") || strings.Contains(stderr, "Can't open user config") {
+		var sources []string
+		for _, o := range append(slices.Clone(args.options), args.configFile) {
+			if o.by.Source != "" {
+				sources = appendNew(sources, o.by.Source)
+			}
+		}
+		err = err.WithHint("see the ssh arguments from %s", strings.Join(sources, ", "))
+	}
+	return err
+}
+
+// withoutSSH stands in for `ssh -G` on a machine that has no ssh, and so should have no ssh_config.
+func (j *job) withoutSSH(host string, args *sshArgs) (sshValues, error) {
+	files := []string{args.configFile.value}
+	if files[0] == "" {
+		files = []string{filepath.Join(j.sshHome(), ".ssh/config"), j.cfg.Caller.EtcFile("ssh/ssh_config")}
+	}
+	for _, file := range files {
+		if _, err := os.Stat(j.absolute(file)); file != "none" && (err == nil || args.configFile.value != "") {
+			return nil, fault.At(file, "reading this needs ssh, which is not on PATH").WithHint("install the OpenSSH client")
+		}
+	}
+	values := sshValues{}
+	for _, o := range args.options {
+		switch o.key {
+		case "sendenv", "setenv":
+			values[o.key] = append(values[o.key], o.fields()...)
+		default:
+			if o.value != "" && strings.Contains("+-^", o.value[:1]) {
+				return nil, fault.At(o.by.Source, "changing a default list in %s needs ssh, which is not on PATH", sshOptions[o.key].name)
+			}
+			if sshOptions[o.key].treatment == honoured {
+				values[o.key] = append(values[o.key], o.text())
+			}
+		}
+	}
+	for key, defaults := range (sshValues{
+		"hostname": {strings.ToLower(host)}, "port": {"22"}, "user": {cmp.Or(account().Username, j.cfg.Caller.Getenv("USER"))},
+		"identityfile":         {"~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"},
+		"userknownhostsfile":   {"~/.ssh/known_hosts"},
+		"globalknownhostsfile": {j.cfg.Caller.EtcFile("ssh/ssh_known_hosts")},
+		"pubkeyauthentication": {"yes"}, "passwordauthentication": {"yes"}, "kbdinteractiveauthentication": {"yes"},
+	}) {
+		if values[key] == nil {
+			values[key] = defaults
+		}
+	}
+	return values, nil
+}
+
+func (j *job) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(j.cfg.Caller.Dir, path)
+}
+
+func untrusted(source, what string) error {
+	return fault.At(source, "this names %s, and `pinhop connect` runs nothing that it found through the current folder", what).
+		WithHint("if the project is yours, give --config or -i as an absolute path, or use `pinhop ssh-config`")
+}

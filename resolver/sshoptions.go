@@ -1,0 +1,116 @@
+package resolver
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pinhop/pinhop/internal/fault"
+)
+
+// treatment is what pinhop does with an ssh option.
+type treatment int
+
+const (
+	unsupported treatment = iota // refused by name; so is any option that is not listed
+	honoured
+	inert // cannot change where or as whom work runs, or is a login method that may prove unnecessary
+	// An ssh client that asks for these carries them out itself, and a jump host gets no session.
+	// For a task, nobody would.
+	sessionOnly
+)
+
+type optionInfo struct {
+	name      string
+	treatment treatment
+}
+
+// sshOptions is keyed by the name in lower case.
+var sshOptions = func() map[string]optionInfo {
+	options := map[string]optionInfo{}
+	for treatment, names := range map[treatment]string{
+		honoured: `AddressFamily BatchMode BindAddress CanonicalDomains CanonicalizeFallbackLocal
+			CanonicalizeHostname CanonicalizeMaxDots CanonicalizePermittedCNAMEs CASignatureAlgorithms
+			CertificateFile Ciphers ClearAllForwardings ConnectionAttempts ConnectTimeout ForwardAgent
+			GlobalKnownHostsFile HashKnownHosts HostKeyAlgorithms HostKeyAlias HostName IdentitiesOnly
+			IdentityAgent IdentityFile KbdInteractiveAuthentication KexAlgorithms MACs
+			NoHostAuthenticationForLocalhost PasswordAuthentication Port PreferredAuthentications ProxyCommand
+			ProxyJump ProxyUseFdpass PubkeyAcceptedAlgorithms PubkeyAuthentication RequestTTY RequiredRSASize
+			SendEnv ServerAliveCountMax ServerAliveInterval SetEnv StrictHostKeyChecking Tag User UserKnownHostsFile`,
+		inert: `AddKeysToAgent ChannelTimeout CheckHostIP Compression CompressionLevel ControlMaster ControlPath
+			ControlPersist EnableEscapeCommandline EnableSSHKeysign EscapeChar ExitOnForwardFailure
+			FingerprintHash ForwardX11 ForwardX11Timeout ForwardX11Trusted GatewayPorts GSSAPIAuthentication
+			GSSAPIClientIdentity GSSAPIDelegateCredentials GSSAPIKexAlgorithms GSSAPIKeyExchange
+			GSSAPIRenewalForcesRekey GSSAPIServerIdentity GSSAPITrustDns HostbasedAcceptedAlgorithms
+			HostbasedAuthentication IgnoreUnknown IPQoS KbdInteractiveDevices LogLevel LogVerbose
+			NumberOfPasswordPrompts ObscureKeystrokeTiming PermitLocalCommand PermitRemoteOpen PKCS11Provider
+			Protocol RekeyLimit SecurityKeyProvider StreamLocalBindMask StreamLocalBindUnlink SyslogFacility
+			TCPKeepAlive UpdateHostKeys UseKeychain UseRoaming VerifyHostKeyDNS VersionAddendum VisualHostKey
+			WarnWeakCrypto XAuthLocation`,
+		sessionOnly: `DynamicForward ForkAfterAuthentication LocalCommand LocalForward RemoteCommand
+			RemoteForward SessionType StdinNull Tunnel TunnelDevice`,
+		unsupported: `BindInterface KnownHostsCommand RefuseConnection RevokedHostKeys`,
+	} {
+		for _, name := range strings.Fields(names) {
+			options[strings.ToLower(name)] = optionInfo{name, treatment}
+		}
+	}
+	return options
+}()
+
+// reviewArgs refuses the options on a command line that pinhop cannot honour, and notes the inert ones.
+func (j *job) reviewArgs(spec hopSpec) error {
+	for _, o := range spec.args.options {
+		if _, known := sshOptions[o.key]; !known {
+			var names []string
+			for _, info := range sshOptions {
+				names = append(names, info.name)
+			}
+			slices.Sort(names)
+			err := fault.At(o.by.Source, "%s: unknown ssh option %q", o.by.Name, o.key)
+			if nearest := fault.Nearest(o.key, names); nearest != "" {
+				err = err.WithHint("did you mean %s?", nearest)
+			}
+			return err
+		}
+		if err := j.review(spec, o.key, o.by.Source); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reviewConfig does the same for what ssh_config sets.
+func (j *job) reviewConfig(spec hopSpec, values, defaults sshValues) error {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		switch {
+		case key == "host" || slices.Equal(values[key], defaults[key]):
+		case key == "localcommand" && !values.yes("permitlocalcommand"):
+		case key == "localforward" || key == "dynamicforward": // there for interactive logins; a task cannot see them
+			j.noEffect(sshOptions[key].name, fromSSHConfig)
+		default:
+			if err := j.review(spec, key, fromSSHConfig); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (j *job) review(spec hopSpec, key, source string) error {
+	info, known := sshOptions[key]
+	if !known {
+		info.name = key
+	}
+	switch {
+	case info.treatment == honoured:
+	case j.tunnelsTo(spec) && key != "bindinterface": // the client's own ssh logs in
+	case info.treatment == inert,
+		info.treatment == sessionOnly && (spec.jump || j.req.Purpose != ForTask):
+		j.noEffect(info.name, source)
+	default:
+		return fault.At(source, "pinhop does not support the ssh option %s, which is set for %q", info.name, spec.name).
+			WithHint("remove it for this host")
+	}
+	return nil
+}
