@@ -134,8 +134,16 @@ func (a Ansible) expand(path string) string {
 	}))
 }
 
+var inventorySetting = spelling{env: "ANSIBLE_INVENTORY", keys: "defaults.inventory"}
+
+// NamesInventory reports whether ansible.cfg or the environment chooses an inventory.
+func (a Ansible) NamesInventory() bool {
+	_, _, ok := a.lookup(inventorySetting)
+	return ok
+}
+
 func (c *Config) ansibleInventories() []File {
-	setting, inFile, ok := c.Ansible.lookup(spelling{env: "ANSIBLE_INVENTORY", keys: "defaults.inventory"})
+	setting, inFile, ok := c.Ansible.lookup(inventorySetting)
 	if !ok {
 		if path := c.Caller.EtcFile("ansible/hosts"); exists(path) {
 			return []File{{path, path, true}}

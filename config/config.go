@@ -64,11 +64,13 @@ type Config struct {
 	File   File // pinhop.yaml; zero if there is none
 
 	Inventories []File
-	HostsFiles  []File
-	Domains     []string
-	DNS         DNS
-	Allow       []string
-	IdleTimeout time.Duration
+	// FileNamesInventory says that Inventories are those of pinhop.yaml.
+	FileNamesInventory bool
+	HostsFiles         []File
+	Domains            []string
+	DNS                DNS
+	Allow              []string
+	IdleTimeout        time.Duration
 
 	Ansible Ansible
 }
@@ -86,8 +88,8 @@ func Load(caller Caller) (*Config, error) {
 	if err := c.loadFile(); err != nil {
 		return nil, err
 	}
-	if len(caller.Inventories) > 0 {
-		c.Inventories = nil
+	if c.FileNamesInventory = len(c.Inventories) > 0; len(caller.Inventories) > 0 {
+		c.Inventories, c.FileNamesInventory = nil, false
 		for _, name := range caller.Inventories {
 			c.Inventories = append(c.Inventories, c.given(name).orHostList(name))
 		}

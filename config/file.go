@@ -14,7 +14,8 @@ import (
 	"github.com/pinhop/pinhop/internal/value"
 )
 
-const fileName = "pinhop.yaml"
+// FileName is what the configuration file is called when nobody names another.
+const FileName = "pinhop.yaml"
 
 // Guards returns the names that allow: accepts.
 func Guards() []string {
@@ -25,7 +26,7 @@ func (c *Config) findFile() File {
 	if name := cmp.Or(c.Caller.ConfigFile, c.Caller.Getenv("PINHOP_CONFIG")); name != "" {
 		return c.given(name)
 	}
-	for _, name := range []string{fileName, filepath.Join(c.Caller.xdg("XDG_CONFIG_HOME", ".config"), "pinhop", fileName)} {
+	for _, name := range []string{FileName, filepath.Join(c.Caller.xdg("XDG_CONFIG_HOME", ".config"), "pinhop", FileName)} {
 		if f := c.given(name); exists(f.Path) {
 			return f
 		}
@@ -45,7 +46,7 @@ func (c *Config) loadFile() error {
 	if err != nil {
 		return err
 	}
-	return readKeys(value.Entry{Key: fileName, Value: document, Pos: value.Pos{File: c.File.Name, Line: 1}}, readers{
+	return readKeys(value.Entry{Key: FileName, Value: document, Pos: value.Pos{File: c.File.Name, Line: 1}}, readers{
 		"version": one(func(text string) *fault.Error {
 			if text != "1" {
 				return fault.New("this pinhop reads version 1, not %s", text).WithHint("upgrade pinhop")

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -59,6 +60,32 @@ func (c Caller) StateDir() string {
 	return filepath.Join(c.xdg("XDG_STATE_HOME", ".local/state"), "pinhop")
 }
 
+// PinsFile returns the path of the file that ties hosts to their keys.
+func (c Caller) PinsFile() string { return filepath.Join(c.StateDir(), "pins") }
+
+// InventoryID names an inventory in two ways, either of which is enough to recognise it: a project
+// keeps its pins when it moves, and when it is used from another folder.
+type InventoryID struct {
+	InProject string // the paths of its sources within their project
+	Absolute  string
+}
+
+// InventoryID returns the name under which pins are kept for the configured inventory.
+func (c *Config) InventoryID() InventoryID {
+	var inProject, absolute []string
+	for _, f := range c.Inventories {
+		if f.Path == "" {
+			inProject, absolute = append(inProject, f.Name), append(absolute, f.Name)
+			continue
+		}
+		relative := strings.TrimPrefix(f.Path, c.Caller.Project(f.Path)+"/")
+		inProject, absolute = append(inProject, relative), append(absolute, f.Path)
+	}
+	slices.Sort(inProject)
+	slices.Sort(absolute)
+	return InventoryID{strings.Join(inProject, " "), strings.Join(absolute, " ")}
+}
+
 // EtcFile returns the path of a system file, such as "hosts", in /etc or $PINHOP_ETC_DIR.
 func (c Caller) EtcFile(name string) string {
 	return filepath.Join(cmp.Or(c.Getenv("PINHOP_ETC_DIR"), "/etc"), name)
@@ -68,7 +95,7 @@ func (c Caller) EtcFile(name string) string {
 // pinhop.yaml, ansible.cfg or .git; else the caller's folder, if that holds it; else its own.
 func (c Caller) Project(path string) string {
 	for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
-		for _, marker := range []string{fileName, "ansible.cfg", ".git"} {
+		for _, marker := range []string{FileName, "ansible.cfg", ".git"} {
 			if exists(filepath.Join(dir, marker)) {
 				return dir
 			}

@@ -3,12 +3,10 @@ package pool
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/words"
 	"github.com/pinhop/pinhop/resolver"
 )
@@ -149,46 +147,4 @@ func (f *pinFiles) keyType(hop *resolver.Hop) (kind string, err error) {
 		return nil
 	})
 	return kind, err
-}
-
-// Forget drops the pins of a host from a pins file, and returns the routes that they were for.
-// With exactly set, they must belong to inventory. Without it, that only helps to choose, as does
-// lying under the folder project, when the name is pinned in several inventories.
-func Forget(pinsFile, name string, inventory resolver.InventoryID, exactly bool, project string) (routes []string, err error) {
-	like := &pin{Inventory: inventory.InProject, Path: inventory.Absolute}
-	err = new(pinFiles).rewrite(pinsFile, func(pins pinSet) error {
-		var paths []string
-		for _, p := range pins[name] {
-			if !slices.Contains(paths, p.Path) {
-				paths = append(paths, p.Path)
-			}
-		}
-		pins[name] = slices.DeleteFunc(pins[name], func(p *pin) bool {
-			meant := p.sameInventory(like) || !exactly && (len(paths) == 1 || strings.HasPrefix(p.Path, project+"/"))
-			if meant {
-				routes = append(routes, p.Route)
-			}
-			return meant
-		})
-		if len(routes) > 0 {
-			return nil
-		}
-		if len(paths) > 0 {
-			return (&fault.Error{Summary: fmt.Sprintf("%q is pinned only in other inventories", name), Details: paths}).
-				WithHint("choose one with -i")
-		}
-		var names []string
-		for other := range pins {
-			if other != name {
-				names = append(names, other)
-			}
-		}
-		slices.Sort(names)
-		missing := fault.New("%q has no pin", name)
-		if nearest := fault.Nearest(name, names); nearest != "" {
-			return missing.WithHint("did you mean %q?", nearest)
-		}
-		return missing
-	})
-	return routes, err
 }

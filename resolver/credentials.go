@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,6 +45,9 @@ func (b *hopBuilder) credentials() (err error) {
 	}
 	if login.Agent, err = b.agentSocket(cmp.Or(b.values.one("identityagent"), "SSH_AUTH_SOCK")); err != nil {
 		return err
+	}
+	if login.Agent != "" {
+		b.From["agent"] = b.source("identityagent")
 	}
 	if forward := b.values.one("forwardagent"); !b.spec.jump && forward != "" {
 		if on, isBool := value.Bool(forward); on {
@@ -151,7 +153,7 @@ func (b *hopBuilder) hostKeys() (err error) {
 		keys.Policy, keys.Files, keys.Record = "no", nil, ""
 	}
 
-	keys.PinsFile, keys.Inventory = filepath.Join(b.cfg.Caller.StateDir(), "pins"), IdentifyInventory(b.cfg)
+	keys.PinsFile, keys.Inventory = b.cfg.Caller.PinsFile(), b.cfg.InventoryID()
 	keys.AllowSwap, err = b.allowed("swapped-key")
 	return err
 }

@@ -3,7 +3,6 @@ package resolver
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -107,23 +106,4 @@ func asText(v any, mayBeList bool) (text, problem string) {
 		return text, ""
 	}
 	return "", "expected text or a number, not a list or a map"
-}
-
-// IdentifyInventory returns the name under which pins are kept for the configured inventory.
-func IdentifyInventory(cfg *config.Config) InventoryID {
-	var inProject, absolute []string
-	for _, f := range cfg.Inventories {
-		if f.Path == "" {
-			inProject, absolute = append(inProject, f.Name), append(absolute, f.Name)
-			continue
-		}
-		relative, err := filepath.Rel(cfg.Caller.Project(f.Path), f.Path)
-		if err != nil {
-			relative = f.Path
-		}
-		inProject, absolute = append(inProject, relative), append(absolute, f.Path)
-	}
-	slices.Sort(inProject)
-	slices.Sort(absolute)
-	return InventoryID{strings.Join(inProject, " "), strings.Join(absolute, " ")}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/pinhop/pinhop/config"
 )
 
 // A Route says where work for one name goes, and as whom.
@@ -91,15 +93,8 @@ type HostKeys struct {
 	Hash   bool   // hash the names written there
 
 	PinsFile  string
-	Inventory InventoryID
+	Inventory config.InventoryID
 	AllowSwap bool // the swapped-key guard only warns
-}
-
-// InventoryID names an inventory in two ways, either of which is enough to recognise it: a project
-// keeps its pins when it moves, and when it is used from another folder.
-type InventoryID struct {
-	InProject string // the paths of its sources within their project
-	Absolute  string
 }
 
 // Algorithms are ssh_config's lists. A nil list leaves the choice to pinhop.

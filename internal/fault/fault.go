@@ -23,6 +23,11 @@ func New(format string, args ...any) *Error {
 	return &Error{Summary: fmt.Sprintf(format, args...)}
 }
 
+// Unreachable returns an Error about a host that could not be reached or was lost.
+func Unreachable(format string, args ...any) *Error {
+	return &Error{Summary: fmt.Sprintf(format, args...), Unreachable: true}
+}
+
 // At returns an Error about a place, such as FILE:LINE.
 func At(place any, format string, args ...any) *Error {
 	return New("%v: %s", place, fmt.Sprintf(format, args...))

@@ -35,27 +35,40 @@ type loader struct {
 	read *stamp.Set
 }
 
-// Load reads the sources in order, with the group_vars and host_vars beside each, and then those
-// in playbookDir, if it has a path. It adds all that it looked at to read.
-func Load(sources []Source, playbookDir Source, read *stamp.Set) (*Inventory, error) {
+// LoadSources reads the sources in order, and adds all that it looked at to read.
+func LoadSources(sources []Source, read *stamp.Set) (*Inventory, error) {
 	l := loader{newInventory(), read}
-	var dirs []Source
 	for _, source := range sources {
+		var err error
 		if source.Path == "" {
-			if err := l.hostList(source.Name); err != nil {
-				return nil, err
-			}
-			continue
+			err = l.hostList(source.Name)
+		} else {
+			err = l.source(source, 0)
 		}
-		if err := l.source(source, 0); err != nil {
+		if err != nil {
 			return nil, err
 		}
-		if info, err := os.Stat(source.Path); err != nil || !info.IsDir() {
-			source = source.child("..")
-		}
-		dirs = append(dirs, source)
 	}
 	l.inv.settle()
+	return l.inv, nil
+}
+
+// Load is LoadSources with the group_vars and host_vars beside each source, and then those in
+// playbookDir, if it has a path.
+func Load(sources []Source, playbookDir Source, read *stamp.Set) (*Inventory, error) {
+	inv, err := LoadSources(sources, read)
+	if err != nil {
+		return nil, err
+	}
+	l := loader{inv, read}
+	var dirs []Source
+	for _, source := range sources {
+		if info, err := os.Stat(source.Path); err == nil && info.IsDir() {
+			dirs = append(dirs, source)
+		} else if err == nil {
+			dirs = append(dirs, source.child(".."))
+		}
+	}
 	if playbookDir.Path != "" && !slices.ContainsFunc(dirs, func(d Source) bool { return d.Path == playbookDir.Path }) {
 		dirs = append(dirs, playbookDir)
 	}

@@ -4,6 +4,7 @@ package sshblock
 
 import (
 	"fmt"
+	"net/netip"
 	"path/filepath"
 	"strings"
 
@@ -26,13 +27,31 @@ const (
 // KnownHosts returns the file that holds the daemon's public host key.
 func KnownHosts(stateDir string) string { return filepath.Join(stateDir, "door_known_hosts") }
 
-// Fits reports whether a name can stand in the block: it is one pattern that matches only itself,
-// and a shell would take it for a plain word.
-func Fits(name string) bool {
-	return words.Plain(name) && name[0] != '-' && !strings.ContainsAny(name, ",%=@/")
+// Patterns returns what the block must match for some hosts, with and without each of domains. A
+// name is unfit unless it is a pattern that matches only itself, and a plain word to a shell.
+func Patterns(names, domains []string) (patterns, unfit []string) {
+	for _, name := range names {
+		spellings := []string{name}
+		_, notIP := netip.ParseAddr(name)
+		for _, domain := range domains {
+			if short, found := strings.CutSuffix(strings.ToLower(name), "."+domain); found {
+				spellings = append(spellings, short)
+			} else if notIP != nil {
+				spellings = append(spellings, name+"."+domain)
+			}
+		}
+		for _, spelling := range spellings {
+			if !words.Plain(spelling) || spelling[0] == '-' || strings.ContainsAny(spelling, ",%=@/") {
+				unfit = append(unfit, spelling)
+				break
+			}
+			patterns = append(patterns, spelling)
+		}
+	}
+	return patterns, unfit
 }
 
-// Text returns the block for hosts, whose names must fit. Connect is the command to start, which
+// Text returns the block for some Patterns. Connect is the command to start, which
 // gets the host and the port as two more arguments.
 func Text(hosts, connect []string, stateDir string) string {
 	escape := strings.NewReplacer("%", "%%").Replace
@@ -46,6 +65,7 @@ Match originalhost %s %s
     CanonicalizeHostname no
     HostKeyAlias %s
     HostKeyAlgorithms ssh-ed25519
+    Ciphers aes128-gcm@openssh.com
     UserKnownHostsFile "%s"
     StrictHostKeyChecking yes
     UpdateHostKeys no

@@ -1,0 +1,27 @@
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinhop/pinhop/internal/demo"
+)
+
+func demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Show delegated work landing where it should, on throwaway hosts",
+		Long: `Show delegated work landing where it should, on throwaway hosts.
+It needs neither ssh nor Ansible, listens on loopback only, and touches none of your files.`,
+		Example: "  pinhop demo",
+		Args:    takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGPIPE)
+			defer stop()
+			return demo.Run(ctx, os.Stdout)
+		},
+	}
+}

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinhop/pinhop/internal/explain"
+	"github.com/pinhop/pinhop/resolver"
+)
+
+func explainCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "explain NAME",
+		Short:   "Show a name's route and where each part came from, without connecting",
+		Example: "  pinhop explain -i hosts db\n  pinhop explain --json 10.0.0.8",
+		Args:    takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			cfg, err := configOf(cmd)
+			if err != nil {
+				return err
+			}
+			route, err := resolver.New().Resolve(cmd.Context(), cfg, resolver.Request{Name: args[0]})
+			if err != nil {
+				return err
+			}
+			report := explain.Of(args[0], route)
+			if asJSON {
+				return printJSON(os.Stdout, report)
+			}
+			return report.Print(os.Stdout)
+		},
+	}
+	addInventoryFlag(cmd)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}

@@ -1,0 +1,132 @@
+// Command pinhop sends each SSH connection to the host that it names. Its files take flags in and
+// put text out, one for each command; the work is done elsewhere.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/prompt"
+	"github.com/pinhop/pinhop/internal/wrap"
+	"github.com/pinhop/pinhop/pool"
+	"github.com/pinhop/pinhop/proxy"
+)
+
+// exitError ends the program with a status of its own. Its error may be nil.
+type exitError struct {
+	error
+	status int
+}
+
+const (
+	statusFailed = 1
+	statusUsage  = 2
+	statusSSH    = 255 // what ssh exits with when it fails itself
+)
+
+func main() {
+	var err error
+	switch ctx := context.Background(); filepath.Base(os.Args[0]) {
+	case wrap.Rsh:
+		err = rsh(ctx, os.Args[1:])
+	case wrap.NoSSH:
+		err = noSSH()
+	default:
+		err = execute(ctx)
+	}
+	if err == nil {
+		return
+	}
+	exit := exitError{err, statusFailed}
+	if errors.As(err, &exit); exit.error != nil {
+		fmt.Fprintln(os.Stderr, "pinhop:", exit.error)
+	}
+	os.Exit(exit.status)
+}
+
+func execute(ctx context.Context) error {
+	began := false
+	root := &cobra.Command{
+		Use:   "pinhop",
+		Short: "Send each SSH connection to the host that it names",
+		Example: `  pinhop demo
+  pinhop wrap -- ansible-playbook -i hosts site.yml
+  pinhop explain -i hosts db`,
+		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRun: func(*cobra.Command, []string) { began = true },
+	}
+	root.PersistentFlags().String("config", "", "use `FILE` in place of pinhop.yaml")
+	root.AddCommand(wrapCommand(), connectCommand(), sshConfigCommand(), explainCommand(), statusCommand(),
+		forgetCommand(), stopCommand(), daemonCommand(), demoCommand(), askCommand())
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !began {
+		return exitError{fmt.Errorf("%w\nhint: see `%s --help`", err, cmd.CommandPath()), statusUsage}
+	}
+	return err
+}
+
+// takes checks a command's number of arguments.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fault.New("usage: pinhop %s", cmd.Use)
+		}
+		return nil
+	}
+}
+
+func addInventoryFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArrayP("inventory", "i", nil, "read hosts from `PATH`, or from a list such as a,b (repeatable)")
+}
+
+// self returns this process as the daemon should see it.
+func self() (config.Caller, error) {
+	caller, err := config.Self()
+	caller.Env = wrap.Unwrapped(caller.Env)
+	return caller, err
+}
+
+// callerOf is self with a command's --config and -i, where it has them.
+func callerOf(cmd *cobra.Command) (config.Caller, error) {
+	caller, err := self()
+	caller.ConfigFile, _ = cmd.Flags().GetString("config")
+	caller.Inventories, _ = cmd.Flags().GetStringArray("inventory")
+	return caller, err
+}
+
+func configOf(cmd *cobra.Command) (*config.Config, error) {
+	caller, err := callerOf(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return config.Load(caller)
+}
+
+func newClient(caller config.Caller) *proxy.Client {
+	return &proxy.Client{Caller: caller, Asker: pool.Asker{Ask: prompt.Person{Caller: caller}.Ask, Warn: warn}}
+}
+
+func warn(message string) { fmt.Fprintln(os.Stderr, "pinhop: warning:", message) }
+
+func printJSON(out io.Writer, v any) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

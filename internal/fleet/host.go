@@ -1,0 +1,167 @@
+// Package fleet runs small SSH hosts and a name server inside the process, on loopback, for the
+// demo and for tests. It imports nothing else from pinhop.
+package fleet
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os/exec"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// Spec describes a host.
+type Spec struct {
+	Name    string
+	Dir     string // where its commands run
+	HostKey ssh.Signer
+	Users   map[string]ssh.PublicKey
+}
+
+// Host is a running SSH server. It runs commands with /bin/sh, as the user of this process, and
+// forwards connections to loopback only. Commands find its name in $HOST and their login in $USER.
+type Host struct {
+	Spec
+	Address string
+	Port    int
+
+	logins  atomic.Int64
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Start starts a host at a loopback ADDRESS:PORT. Port zero is any that is free.
+func Start(spec Spec, at string) (*Host, error) {
+	listener, err := net.Listen("tcp", at)
+	if err != nil {
+		return nil, err
+	}
+	bound := listener.Addr().(*net.TCPAddr)
+	ctx, stop := context.WithCancel(context.Background())
+	h := &Host{Spec: spec, Address: bound.IP.String(), Port: bound.Port, stop: stop}
+	context.AfterFunc(ctx, func() { listener.Close() })
+	h.running.Go(func() {
+		for {
+			socket, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			h.running.Go(func() { h.serve(ctx, socket) })
+		}
+	})
+	return h, nil
+}
+
+// Place returns ADDRESS:PORT.
+func (h *Host) Place() string { return net.JoinHostPort(h.Address, strconv.Itoa(h.Port)) }
+
+// Logins returns how many logins the host has accepted.
+func (h *Host) Logins() int { return int(h.logins.Load()) }
+
+// Close cuts all connections, as a power failure would, and waits for the host to be gone.
+func (h *Host) Close() {
+	h.stop()
+	h.running.Wait()
+}
+
+func (h *Host) serve(ctx context.Context, socket net.Conn) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { socket.Close() })
+	config := &ssh.ServerConfig{
+		PublicKeyCallback: func(meta ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
+			if wanted := h.Users[meta.User()]; wanted == nil || !bytes.Equal(wanted.Marshal(), key.Marshal()) {
+				return nil, errors.New("not this user's key")
+			}
+			return new(ssh.Permissions), nil
+		},
+		AuthLogCallback: func(_ ssh.ConnMetadata, _ string, err error) {
+			if err == nil { // before the client hears of it
+				h.logins.Add(1)
+			}
+		},
+	}
+	config.AddHostKey(h.HostKey)
+	conn, channels, requests, err := ssh.NewServerConn(socket, config)
+	if err != nil {
+		return
+	}
+	h.running.Go(func() { ssh.DiscardRequests(requests) })
+	for channel := range channels {
+		h.running.Go(func() {
+			if channel.ChannelType() == "session" {
+				h.session(ctx, channel, conn.User())
+			} else if err := h.forward(ctx, channel); err != nil {
+				_ = channel.Reject(ssh.ConnectionFailed, err.Error()) // the client may have left
+			}
+		})
+	}
+}
+
+func (h *Host) session(ctx context.Context, offer ssh.NewChannel, user string) {
+	channel, requests, err := offer.Accept()
+	if err != nil {
+		return
+	}
+	defer channel.Close()
+	defer h.running.Go(func() { ssh.DiscardRequests(requests) })
+	for request := range requests {
+		var command struct{ Line string }
+		isExec := request.Type == "exec" && ssh.Unmarshal(request.Payload, &command) == nil
+		if request.Reply(isExec, nil) != nil || !isExec {
+			continue
+		}
+		cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command.Line)
+		cmd.Dir, cmd.Env = h.Dir, []string{"PATH=/usr/bin:/bin", "HOME=" + h.Dir, "HOST=" + h.Name, "USER=" + user}
+		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = channel, channel.Stderr(), time.Second
+		stdin, err := cmd.StdinPipe()
+		if err != nil {
+			return
+		}
+		h.running.Go(func() {
+			_, _ = io.Copy(stdin, channel) // the command need not read it all
+			stdin.Close()
+		})
+		if _ = cmd.Run(); cmd.ProcessState.ExitCode() >= 0 {
+			_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(cmd.ProcessState.ExitCode())}))
+		}
+		return
+	}
+}
+
+func (h *Host) forward(ctx context.Context, offer ssh.NewChannel) error {
+	var to struct {
+		Host string
+		Port uint32
+		Rest []byte `ssh:"rest"`
+	}
+	if offer.ChannelType() != "direct-tcpip" || ssh.Unmarshal(offer.ExtraData(), &to) != nil || !net.ParseIP(to.Host).IsLoopback() {
+		return errors.New("this host forwards to loopback addresses only")
+	}
+	far, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(to.Host, strconv.Itoa(int(to.Port))))
+	if err != nil {
+		return err
+	}
+	defer far.Close()
+	channel, requests, err := offer.Accept()
+	if err != nil {
+		return err
+	}
+	h.running.Go(func() {
+		_, _ = io.Copy(channel, far) // either end may go first
+		channel.Close()
+	})
+	h.running.Go(func() {
+		_, _ = io.Copy(far, channel)
+		_ = far.(*net.TCPConn).CloseWrite()
+	})
+	ssh.DiscardRequests(requests)
+	return nil
+}

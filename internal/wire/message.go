@@ -1,0 +1,124 @@
+package wire
+
+import (
+	"io/fs"
+
+	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/pool"
+	"github.com/pinhop/pinhop/resolver"
+)
+
+// Protocol changes whenever an older client could misread a newer daemon.
+const Protocol = 1
+
+// Message has exactly one field set.
+type Message struct {
+	Hello   *Hello   `json:"hello,omitempty"`
+	Request *Request `json:"request,omitempty"`
+	Query   *Query   `json:"query,omitempty"`
+	Answer  *Answer  `json:"answer,omitempty"`
+	Warning string   `json:"warning,omitempty"`
+	Ready   bool     `json:"ready,omitempty"`
+	Result  *Result  `json:"result,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+}
+
+// Hello says that the daemon has taken the connection, and will not exit for idleness while it lasts.
+type Hello struct {
+	Protocol int `json:"protocol"`
+	PID      int `json:"pid"`
+}
+
+// Op is what a request asks for.
+type Op string
+
+// The operations.
+const (
+	Tunnel   Op = "tunnel"   // a byte pipe to the host's SSH port
+	Pinned   Op = "pinned"   // Input and Output carry an SSH connection that the daemon ends
+	Identify Op = "identify" // which host is meant
+	Resolve  Op = "resolve"  // apply the guards, and say as whom work would run
+	Run      Op = "run"
+	Put      Op = "put"
+	Fetch    Op = "fetch"
+	Reset    Op = "reset"
+	Hold     Op = "hold" // log in, and lend the route under a ticket until the client leaves
+	Status   Op = "status"
+	Stop     Op = "stop"
+)
+
+// Request carries all that decides its route.
+type Request struct {
+	Op     Op            `json:"op"`
+	Caller config.Caller `json:"caller"`
+
+	Name        string `json:"name,omitempty"`
+	DelegatedBy string `json:"delegated_by,omitempty"`
+	Port        int    `json:"port,omitempty"`
+	Ticket      string `json:"ticket,omitempty"` // in place of a name
+	// HasInventory says that the client answers queries about hosts.
+	HasInventory bool `json:"has_inventory,omitempty"`
+	// FallbackConfig is the pinhop.yaml to use if the caller names none and its folder has none.
+	FallbackConfig string `json:"fallback_config,omitempty"`
+	// RunID is equal for the requests of one run, which gets each warning once.
+	RunID string `json:"run_id,omitempty"`
+
+	Command []byte `json:"command,omitempty"`
+	Path    []byte `json:"path,omitempty"`
+	// TTY is "wanted" if the command may need a terminal, and "never" if one would garble its input.
+	TTY string `json:"tty,omitempty"`
+}
+
+// Topic is what a query is about.
+type Topic string
+
+// The topics. All but Prompt are the methods of resolver.Inventory.
+const (
+	Has    Topic = "has"
+	Vars   Topic = "vars"
+	Hosts  Topic = "hosts"
+	Prompt Topic = "prompt"
+)
+
+// Query asks the client for something that only it has.
+type Query struct {
+	ID     int    `json:"id"`
+	Topic  Topic  `json:"topic"`
+	Text   string `json:"text"` // a host's name, or the question
+	Secret bool   `json:"secret"`
+}
+
+// Answer meets the query with its ID.
+type Answer struct {
+	ID      int                `json:"id"`
+	Problem string             `json:"problem,omitempty"`
+	Has     bool               `json:"has,omitempty"`
+	Vars    []Var              `json:"vars,omitempty"`
+	Hosts   []resolver.Listing `json:"hosts,omitempty"`
+	Text    string             `json:"text,omitempty"`
+}
+
+// Var is a definition. If the client knows only whose variable it is, the daemon finds its line.
+type Var struct {
+	resolver.Var
+	OfHost  string `json:"of_host,omitempty"`
+	OfGroup string `json:"of_group,omitempty"`
+}
+
+// Result ends a request that succeeded, as far as pinhop is concerned.
+type Result struct {
+	ExitStatus    int           `json:"exit_status"`
+	Mode          fs.FileMode   `json:"mode"` // of a fetched file
+	Name          string        `json:"name,omitempty"`
+	ContainerUser string        `json:"container_user,omitempty"`
+	Ticket        string        `json:"ticket,omitempty"`
+	Connections   []pool.Status `json:"connections,omitempty"`
+}
+
+// Failure ends any other.
+type Failure struct {
+	Text        string `json:"text"`
+	Unreachable bool   `json:"unreachable"`
+}
+
+func (f *Failure) Error() string { return f.Text }

@@ -1,0 +1,141 @@
+// Package wrap makes an unchanged Ansible send its SSH connections through the daemon. It holds the
+// Python that runs inside Ansible, and builds the environment that loads it. It may import proxy.
+//
+// The Python only gathers variables and moves bytes. Every decision is the daemon's.
+package wrap
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/wire"
+	"github.com/pinhop/pinhop/proxy"
+	"github.com/pinhop/pinhop/resolver"
+)
+
+const (
+	// settingsVariable holds a settings, as JSON.
+	settingsVariable = "PINHOP_WRAP"
+	// TicketVariable names the route that rsync's remote shell is to take.
+	TicketVariable = "PINHOP_WRAP_TICKET"
+	sshVariable    = "ANSIBLE_SSH_EXECUTABLE"
+)
+
+// settings is what the Python needs to know. See settings.py.
+type settings struct {
+	Protocol       int    `json:"protocol"`
+	Program        string `json:"program"`
+	Socket         string `json:"socket"`
+	RunID          string `json:"run_id"`
+	FallbackConfig string `json:"fallback_config"`
+	// Replaced holds, for each variable that wrap set, its value and the user's, if there was one.
+	Replaced    map[string]replacement `json:"replaced"`
+	Variables   []string               `json:"variables"`
+	Connections []string               `json:"connections"`
+}
+
+type replacement struct {
+	Ours   string  `json:"ours"`
+	Theirs *string `json:"theirs"`
+}
+
+// Environment returns the caller's environment with what puts program, and any Ansible that it
+// starts, through the daemon.
+func Environment(cfg *config.Config, program string) ([]string, error) {
+	socket, err := proxy.Socket(cfg.Caller)
+	if err != nil {
+		return nil, err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := install(socket, self)
+	if err != nil {
+		return nil, err
+	}
+
+	env := environment(slices.Clone(cfg.Caller.Env))
+	s := settings{
+		Protocol: wire.Protocol, Program: self, Socket: socket, RunID: rand.Text(), FallbackConfig: cfg.File.Path,
+		Replaced: map[string]replacement{}, Variables: resolver.Variables(), Connections: resolver.Connections(),
+	}
+	replace := func(name, ours string) {
+		s.Replaced[name] = replacement{ours, env.get(name)}
+		env.set(name, &ours)
+	}
+	// Ansible imports every plugin of these two kinds before its first task: become plugins for a
+	// playbook, callbacks for an ad hoc command too. Once in, the hook puts the user's paths back.
+	for _, kind := range []string{"become", "callback"} {
+		name := "ANSIBLE_" + strings.ToUpper(kind) + "_PLUGINS"
+		replace(name, filepath.Join(dir, kind)+":"+strings.Join(cfg.Ansible.PluginPath(kind), ":"))
+	}
+	// Should a script overwrite both, Ansible runs this in place of ssh, and it refuses.
+	replace(sshVariable, filepath.Join(dir, NoSSH))
+
+	if cfg.Caller.ConfigFile != "" || env.get("PINHOP_CONFIG") != nil {
+		env.set("PINHOP_CONFIG", &cfg.File.Path)
+	}
+	if inventory := inventoryFor(cfg, program); inventory != "" {
+		env.set("ANSIBLE_INVENTORY", &inventory)
+	}
+	encoded, err := json.Marshal(s)
+	env.set(settingsVariable, new(string(encoded)))
+	return env, err
+}
+
+// inventoryFor returns pinhop.yaml's inventory for an Ansible command that has none of its own by
+// default. It never replaces Ansible's choice, nor guesses at where a script will run Ansible.
+func inventoryFor(cfg *config.Config, program string) string {
+	if !strings.HasPrefix(filepath.Base(program), "ansible") || cfg.Ansible.NamesInventory() {
+		return ""
+	}
+	var paths []string
+	for _, f := range cfg.Inventories {
+		if f.Path == "" || strings.Contains(f.Path, ",") {
+			return "" // ANSIBLE_INVENTORY cannot say this
+		}
+		paths = append(paths, f.Path)
+	}
+	return strings.Join(paths, ",")
+}
+
+type environment []string
+
+func (e environment) get(name string) *string {
+	for _, entry := range slices.Backward(e) {
+		if text, found := strings.CutPrefix(entry, name+"="); found {
+			return &text
+		}
+	}
+	return nil
+}
+
+// set removes the variable if text is nil.
+func (e *environment) set(name string, text *string) {
+	*e = slices.DeleteFunc(*e, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	if text != nil {
+		*e = append(*e, name+"="+*text)
+	}
+}
+
+// Unwrapped returns env without what a `pinhop wrap` around this process set, so that its values
+// do not pass for the user's.
+func Unwrapped(env []string) []string {
+	e := environment(slices.Clone(env))
+	var outer settings
+	if encoded := e.get(settingsVariable); encoded == nil || json.Unmarshal([]byte(*encoded), &outer) != nil {
+		return env
+	}
+	for name, r := range outer.Replaced {
+		if now := e.get(name); now != nil && *now == r.Ours {
+			e.set(name, r.Theirs)
+		}
+	}
+	return e
+}

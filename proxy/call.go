@@ -1,0 +1,242 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/wire"
+	"github.com/pinhop/pinhop/pool"
+	"github.com/pinhop/pinhop/resolver"
+)
+
+const requestPatience = 30 * time.Second
+
+// call is the daemon's side of one client connection.
+type call struct {
+	*daemon
+	ctx  context.Context // ends when the client leaves or the daemon stops
+	conn *wire.Conn
+	req  *wire.Request
+
+	input   *io.PipeReader
+	answers chan *wire.Answer
+	raw     chan struct{} // closed once the client has left framing behind
+
+	asking  sync.Mutex // one query at a time
+	queries int
+}
+
+func (d *daemon) serve(ctx context.Context, socket *net.UnixConn) {
+	defer socket.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// Leave a moment to tell the client why, but do not hang on one that has stopped reading.
+	context.AfterFunc(ctx, func() { _ = socket.SetDeadline(time.Now().Add(time.Second)) })
+
+	c := &call{daemon: d, ctx: ctx, conn: &wire.Conn{Socket: socket}, answers: make(chan *wire.Answer, 1), raw: make(chan struct{})}
+	if err := c.greet(); err != nil {
+		c.finish(nil, err)
+		return
+	}
+	var feed *io.PipeWriter
+	c.input, feed = io.Pipe()
+	defer c.input.Close()
+	go func() { // ends when the socket is closed
+		if err := c.listen(feed); err != nil {
+			cancel()
+			feed.CloseWithError(errClientLeft)
+		}
+	}()
+
+	defer func() { // a fault in one request must not cut everyone's sessions
+		if cause := recover(); cause != nil {
+			log.Printf("panic: %v\n%s", cause, debug.Stack())
+			c.finish(nil, fault.New("internal error: %v", cause).WithHint("the daemon's log, beside its socket, has more"))
+		}
+	}()
+	c.finish(c.dispatch())
+}
+
+var errClientLeft = errors.New("the client left")
+
+func (c *call) greet() error {
+	if err := checkPeer(c.conn.Socket); err != nil {
+		return err
+	}
+	if err := c.conn.Send(wire.Message{Hello: &wire.Hello{Protocol: wire.Protocol, PID: os.Getpid()}}); err != nil {
+		return err
+	}
+	slow := time.AfterFunc(requestPatience, func() { c.conn.Socket.Close() })
+	defer slow.Stop()
+	m, err := c.conn.Receive()
+	if c.req = m.Request; err == nil && c.req == nil {
+		err = errors.New("expected a request")
+	}
+	return err
+}
+
+// listen reads the client's frames until it leaves, or turns to raw bytes.
+func (c *call) listen(feed *io.PipeWriter) error {
+	for {
+		kind, payload, err := c.conn.Read()
+		switch {
+		case err != nil:
+			return err
+		case kind == wire.Input:
+			_, _ = feed.Write(payload) // input that nobody wants any more is dropped
+		case kind == wire.End:
+			feed.Close()
+		case kind == wire.Raw && c.req.Op == wire.Tunnel:
+			close(c.raw)
+			return nil
+		default:
+			m, err := wire.Decode(kind, payload)
+			if err != nil || m.Answer == nil {
+				return errors.Join(err, errors.New("expected an answer"))
+			}
+			select { // make room by dropping an answer that came too late
+			case <-c.answers:
+			default:
+			}
+			c.answers <- m.Answer
+		}
+	}
+}
+
+// dispatch returns a nil result and no error if the door has had the last word itself.
+func (c *call) dispatch() (*wire.Result, error) {
+	switch c.req.Op {
+	case wire.Status:
+		return &wire.Result{Connections: c.pool.Status()}, nil
+	case wire.Stop:
+		defer c.stop()
+		return &wire.Result{Connections: c.pool.Status()}, nil
+	case wire.Tunnel:
+		return nil, c.tunnel()
+	case wire.Pinned:
+		return new(wire.Result), c.pinned()
+	case wire.Identify, wire.Resolve, wire.Run, wire.Put, wire.Fetch, wire.Reset, wire.Hold:
+		return c.api()
+	}
+	return nil, fmt.Errorf("unknown operation %q", c.req.Op)
+}
+
+func (c *call) finish(result *wire.Result, err error) {
+	m := wire.Message{Result: result}
+	if err != nil && c.ctx.Err() != nil { // or the client left, and will not read this
+		err = fault.Unreachable("the daemon was stopped").WithHint("a command that had started may or may not have finished")
+	}
+	if err != nil {
+		m = wire.Message{Failure: &wire.Failure{Text: err.Error(), Unreachable: fault.IsUnreachable(err)}}
+	}
+	if result != nil || err != nil {
+		_ = c.conn.Send(m) // there is nobody else to tell
+	}
+}
+
+// query asks the client, and waits for its answer.
+func (c *call) query(ctx context.Context, q wire.Query) (*wire.Answer, error) {
+	c.asking.Lock()
+	defer c.asking.Unlock()
+	c.queries++
+	q.ID = c.queries
+	if err := c.conn.Send(wire.Message{Query: &q}); err != nil {
+		return nil, err
+	}
+	for {
+		select {
+		case answer := <-c.answers:
+			if answer.ID == q.ID && answer.Problem != "" {
+				return nil, errors.New(answer.Problem)
+			} else if answer.ID == q.ID {
+				return answer, nil
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (c *call) asker() pool.Asker {
+	return pool.Asker{Warn: c.warn, Ask: func(ctx context.Context, question string, secret bool) (string, error) {
+		answer, err := c.query(ctx, wire.Query{Topic: wire.Prompt, Text: question, Secret: secret})
+		if err != nil {
+			return "", err
+		}
+		return answer.Text, nil
+	}}
+}
+
+func (c *call) warn(message string) {
+	if c.req.RunID != "" {
+		if seen, _ := c.warned.ContainsOrAdd([2]string{c.req.RunID, message}, struct{}{}); seen {
+			return
+		}
+	}
+	_ = c.conn.Send(wire.Message{Warning: message}) // a client that left shows elsewhere
+}
+
+// stdin returns the client's input. The client sends none until the first read, since input that
+// waited would hold up the answers behind it.
+func (c *call) stdin() io.Reader {
+	return &readyReader{c.input, sync.OnceValue(func() error { return c.conn.Send(wire.Message{Ready: true}) })}
+}
+
+type readyReader struct {
+	io.Reader
+	ready func() error
+}
+
+func (r *readyReader) Read(data []byte) (int, error) {
+	if err := r.ready(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(data)
+}
+
+// prepare reads the caller's configuration as it is now.
+func (c *call) prepare(purpose resolver.Purpose) (*config.Config, resolver.Request, error) {
+	req := resolver.Request{Name: c.req.Name, DelegatedBy: c.req.DelegatedBy, Port: c.req.Port, Purpose: purpose}
+	caller := c.req.Caller
+	if !filepath.IsAbs(caller.Dir) {
+		return nil, req, errors.New("the request does not say which folder it comes from")
+	}
+	if c.req.FallbackConfig != "" && caller.ConfigFile == "" && caller.Getenv("PINHOP_CONFIG") == "" {
+		if _, err := os.Stat(filepath.Join(caller.Dir, config.FileName)); err != nil {
+			caller.ConfigFile = c.req.FallbackConfig
+		}
+	}
+	cfg, err := config.Load(caller)
+	if err == nil && c.req.HasInventory {
+		req.Inventory = &clientInventory{call: c, cfg: cfg, answered: map[wire.Query]*wire.Answer{}}
+	}
+	return cfg, req, err
+}
+
+// route resolves the request's name. User, if set, beats the inventory's.
+func (c *call) route(purpose resolver.Purpose, user string) (*resolver.Route, error) {
+	cfg, req, err := c.prepare(purpose)
+	if err != nil {
+		return nil, err
+	}
+	req.User = user
+	route, err := c.resolver.Resolve(c.ctx, cfg, req)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range route.Warnings {
+		c.warn(warning)
+	}
+	return route, nil
+}

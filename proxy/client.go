@@ -1,0 +1,160 @@
+package proxy
+
+import (
+	"context"
+	"io"
+	"net"
+
+	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/wire"
+	"github.com/pinhop/pinhop/pool"
+)
+
+// Client makes requests to the daemon on behalf of a caller, and starts the daemon if need be.
+type Client struct {
+	Caller config.Caller
+	// Asker gets the daemon's questions and warnings.
+	Asker pool.Asker
+	// Program is the pinhop binary to start as the daemon. The default is the running program.
+	Program string
+}
+
+// Command is a line for a host's login shell. Any of its streams may be nil.
+type Command struct {
+	Name string
+	// DelegatedBy is the play's host, if Name is a delegate. The guards on delegation then apply.
+	DelegatedBy string
+	// Ticket, in place of a name, is a route that a task under `pinhop wrap` holds.
+	Ticket string
+
+	Line           string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Start makes sure that the daemon is running.
+func (c *Client) Start(ctx context.Context) error {
+	conn, err := c.dial(ctx)
+	if err != nil {
+		return err
+	}
+	return conn.Socket.Close()
+}
+
+// Run returns a command's exit status. It does not wait for a read of Stdin that is under way.
+func (c *Client) Run(ctx context.Context, cmd Command) (int, error) {
+	req := wire.Request{Op: wire.Run, Name: cmd.Name, DelegatedBy: cmd.DelegatedBy, Ticket: cmd.Ticket, Command: []byte(cmd.Line), TTY: "never"}
+	result, err := c.request(ctx, req, streams{cmd.Stdin, cmd.Stdout, cmd.Stderr})
+	if err != nil {
+		return 0, err
+	}
+	return result.ExitStatus, nil
+}
+
+// Pinned carries an ssh client's connection, on in and out, to the daemon's own SSH server, which
+// relays it to the host. A port of zero leaves the choice to the inventory.
+func (c *Client) Pinned(ctx context.Context, name string, port int, in io.Reader, out io.Writer) error {
+	_, err := c.request(ctx, wire.Request{Op: wire.Pinned, Name: name, Port: port}, streams{in: in, out: out})
+	return err
+}
+
+// Tunnel returns a socket that leads to a host's SSH port. A port of zero leaves the choice to the inventory.
+func (c *Client) Tunnel(ctx context.Context, name string, port int) (*net.UnixConn, error) {
+	conn, err := c.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := c.converse(ctx, conn, wire.Request{Op: wire.Tunnel, Name: name, Port: port}, streams{}); err != nil {
+		conn.Socket.Close()
+		return nil, err
+	}
+	return conn.Socket, nil
+}
+
+type streams struct {
+	in          io.Reader
+	out, errors io.Writer
+}
+
+func (c *Client) request(ctx context.Context, req wire.Request, s streams) (*wire.Result, error) {
+	conn, err := c.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Socket.Close()
+	return c.converse(ctx, conn, req, s)
+}
+
+func (c *Client) converse(ctx context.Context, conn *wire.Conn, req wire.Request, s streams) (*wire.Result, error) {
+	defer context.AfterFunc(ctx, func() { conn.Socket.Close() })()
+	req.Caller = c.Caller
+	for err := conn.Send(wire.Message{Request: &req}); err == nil; {
+		var m wire.Message
+		if m, err = receive(conn, s); err != nil {
+			break
+		}
+		switch {
+		case m.Failure != nil:
+			return nil, m.Failure
+		case m.Result != nil:
+			return m.Result, nil
+		case m.Warning != "" && c.Asker.Warn != nil:
+			c.Asker.Warn(m.Warning)
+		case m.Query != nil:
+			err = conn.Send(wire.Message{Answer: c.answer(ctx, m.Query)})
+		case m.Ready && req.Op == wire.Tunnel:
+			return nil, conn.Write(wire.Raw, nil)
+		case m.Ready:
+			go feed(conn, s.in)
+		}
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return nil, fault.Unreachable("lost the daemon in mid-request").WithHint("a command that had started may or may not have finished")
+}
+
+// receive passes on output until a message comes.
+func receive(conn *wire.Conn, s streams) (wire.Message, error) {
+	for {
+		kind, payload, err := conn.Read()
+		if err != nil {
+			return wire.Message{}, err
+		}
+		to := s.out
+		if kind == wire.Errors {
+			to = s.errors
+		} else if kind != wire.Output {
+			return wire.Decode(kind, payload)
+		}
+		if to == nil {
+			continue
+		}
+		if _, err := to.Write(payload); err != nil {
+			return wire.Message{Failure: &wire.Failure{Text: err.Error()}}, nil //nolint:nilerr // not the daemon's fault
+		}
+	}
+}
+
+func feed(conn *wire.Conn, in io.Reader) {
+	if in != nil {
+		if _, err := io.Copy(conn.Writer(wire.Input), in); err != nil {
+			// Input that broke off must not look complete. The daemon's last word can still be read.
+			_ = conn.Socket.CloseWrite()
+			return
+		}
+	}
+	_ = conn.Write(wire.End, nil) // the request may be over
+}
+
+func (c *Client) answer(ctx context.Context, q *wire.Query) *wire.Answer {
+	answer, err := &wire.Answer{ID: q.ID}, pool.ErrCannotAsk
+	if q.Topic == wire.Prompt && c.Asker.Ask != nil {
+		answer.Text, err = c.Asker.Ask(ctx, q.Text, q.Secret)
+	}
+	if err != nil {
+		answer.Problem = err.Error()
+	}
+	return answer
+}

@@ -1,0 +1,78 @@
+package proxy
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/inventory"
+	"github.com/pinhop/pinhop/internal/stamp"
+	"github.com/pinhop/pinhop/internal/wire"
+	"github.com/pinhop/pinhop/resolver"
+)
+
+// clientInventory is the resolver.Inventory of a client that holds its own, as Ansible does. That
+// is how scripts, plugins, vaults and add_host come to work without the daemon reading any of them.
+type clientInventory struct {
+	call     *call
+	cfg      *config.Config
+	answered map[wire.Query]*wire.Answer
+}
+
+func (inv *clientInventory) ask(ctx context.Context, topic wire.Topic, name string) (*wire.Answer, error) {
+	q := wire.Query{Topic: topic, Text: name}
+	if inv.answered[q] == nil {
+		answer, err := inv.call.query(ctx, q)
+		if err != nil {
+			return new(wire.Answer), fault.New("cannot read the inventory for %q: %v", inv.call.req.Name, err)
+		}
+		inv.answered[q] = answer
+	}
+	return inv.answered[q], nil
+}
+
+func (inv *clientInventory) Has(ctx context.Context, name string) (bool, error) {
+	answer, err := inv.ask(ctx, wire.Has, name)
+	return answer.Has, err
+}
+
+func (inv *clientInventory) Hosts(ctx context.Context) ([]resolver.Listing, error) {
+	answer, err := inv.ask(ctx, wire.Hosts, "")
+	return answer.Hosts, err
+}
+
+func (inv *clientInventory) Vars(ctx context.Context, name string) ([]resolver.Var, error) {
+	answer, err := inv.ask(ctx, wire.Vars, name)
+	vars := make([]resolver.Var, len(answer.Vars))
+	var files *inventory.Inventory
+	for i, v := range answer.Vars {
+		if vars[i] = v.Var; v.OfHost == "" && v.OfGroup == "" {
+			continue
+		}
+		if files == nil {
+			files = inv.files()
+		}
+		if pos, ok := files.Written(v.OfHost+v.OfGroup, v.OfGroup != "", v.Name); ok {
+			vars[i].Source = pos.String()
+		}
+	}
+	return vars, err
+}
+
+// files reads the client's inventory for its line numbers, which Ansible 2.14 does not keep for
+// INI files. One that pinhop cannot read counts as empty, and the client's vaguer sources stand.
+func (inv *clientInventory) files() *inventory.Inventory {
+	var sources []inventory.Source
+	for _, f := range inv.cfg.Inventories {
+		sources = append(sources, inventory.Source{Path: f.Path, Name: f.Name})
+	}
+	files, _ := inv.call.lines.Get(fmt.Sprintf("%q", sources), func(read *stamp.Set) (*inventory.Inventory, error) {
+		files, err := inventory.LoadSources(sources, read)
+		if err != nil {
+			files = new(inventory.Inventory)
+		}
+		return files, nil
+	})
+	return files
+}

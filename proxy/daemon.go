@@ -1,0 +1,132 @@
+// Package proxy is the daemon, its doors, and the client that the commands use. It may import pool
+// and resolver.
+//
+// The daemon serves one user on a Unix socket. Every request brings its own folder, environment and
+// configuration, so the daemon's own decide nothing.
+package proxy
+
+import (
+	"context"
+	"errors"
+	"log"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/inventory"
+	"github.com/pinhop/pinhop/internal/stamp"
+	"github.com/pinhop/pinhop/pool"
+	"github.com/pinhop/pinhop/resolver"
+)
+
+// linger is how long a daemon with no client and no connection waits before it exits.
+const linger = 3 * time.Second
+
+type daemon struct {
+	resolver *resolver.Resolver
+	pool     *pool.Pool
+	stop     context.CancelFunc
+
+	clients  atomic.Int64 // connected now
+	accepted atomic.Int64
+	tickets  sync.Map // to *resolver.Route
+	warned   *lru.Cache[[2]string, struct{}]
+	// lines holds inventories that were read only to find the line of a variable.
+	lines *stamp.Cache[*inventory.Inventory]
+}
+
+// Serve runs the daemon on a socket in a private folder, until ctx ends, a client stops it, or,
+// with exitWhenIdle, it has had no client and no connection for a few seconds.
+func Serve(ctx context.Context, socket string, exitWhenIdle bool) error {
+	lock, err := tryLock(beside(socket, ".lock"))
+	if errors.Is(err, errLocked) {
+		return fault.New("a daemon is already running on %s", socket).WithHint("end it with `pinhop stop`")
+	} else if err != nil {
+		return err
+	}
+	defer lock.Close()
+	os.Remove(socket) // with the lock held, any that is there was left by a daemon that was killed
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	listener.SetUnlinkOnClose(false)
+	mine, err := os.Stat(socket)
+	if err != nil {
+		return err
+	}
+	defer func() { // if the folder was cleared meanwhile, the socket there may be a successor's
+		if now, err := os.Stat(socket); err == nil && os.SameFile(now, mine) {
+			os.Remove(socket)
+		}
+	}()
+
+	d := &daemon{resolver: resolver.New(), pool: pool.New(), lines: stamp.NewCache[*inventory.Inventory](4)}
+	d.warned, _ = lru.New[[2]string, struct{}](16384) // fails only for a size below one
+	ctx, d.stop = context.WithCancel(ctx)
+	defer d.stop()
+	var running sync.WaitGroup
+	running.Go(func() {
+		<-ctx.Done()
+		listener.Close()
+		d.pool.Close()
+	})
+	if exitWhenIdle {
+		running.Go(func() { d.stopWhenIdle(ctx) })
+	}
+	d.accept(ctx, listener, &running)
+	running.Wait()
+	return nil
+}
+
+func (d *daemon) accept(ctx context.Context, listener *net.UnixListener, running *sync.WaitGroup) {
+	for ctx.Err() == nil {
+		socket, err := listener.AcceptUnix()
+		if err != nil {
+			if ctx.Err() == nil { // out of descriptors, most likely; those in use will come back
+				log.Print(err)
+				time.Sleep(100 * time.Millisecond)
+			}
+			continue
+		}
+		if !d.admit() {
+			socket.Close() // before the hello, so the client starts another daemon
+			continue
+		}
+		running.Go(func() {
+			defer d.clients.Add(-1)
+			d.serve(ctx, socket)
+		})
+	}
+}
+
+// admit counts a client in, unless the daemon has just decided to exit, which makes the count negative.
+func (d *daemon) admit() bool {
+	d.accepted.Add(1)
+	return d.clients.Add(1) > 0
+}
+
+func (d *daemon) stopWhenIdle(ctx context.Context) {
+	const exiting = -1 << 40
+	ticker := time.NewTicker(linger / 6)
+	defer ticker.Stop()
+	since, accepted := time.Now(), d.accepted.Load()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if now := d.accepted.Load(); now != accepted || d.clients.Load() > 0 || !d.pool.Empty() {
+			since, accepted = time.Now(), now
+		} else if time.Since(since) >= linger && d.clients.CompareAndSwap(0, exiting) {
+			d.stop()
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package proxy
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/remote"
+	"github.com/pinhop/pinhop/internal/wire"
+	"github.com/pinhop/pinhop/resolver"
+)
+
+// api is the door for programs: run, put, fetch and reset, by name and variables.
+func (c *call) api() (*wire.Result, error) {
+	if c.req.Op == wire.Identify {
+		cfg, req, err := c.prepare(resolver.ForTask)
+		if err != nil {
+			return nil, err
+		}
+		name, err := c.resolver.Identify(c.ctx, cfg, req)
+		return &wire.Result{Name: name}, err
+	}
+
+	route, err := c.taskRoute()
+	if err != nil {
+		return nil, err
+	}
+	result := &wire.Result{Name: route.Name}
+	if route.Container != nil {
+		result.ContainerUser = route.Container.User
+	}
+	host := remote.Host{Pool: c.pool, Route: route, Asker: c.asker()}
+	switch op := c.req.Op; {
+	case op == wire.Resolve, route.Target == nil && op == wire.Hold:
+	case route.Target == nil:
+		err = fault.New("%q is reached by the connection type %q, not by SSH", route.Name, route.Connection)
+	case op == wire.Run:
+		result.ExitStatus, err = host.Run(c.ctx, remote.Command{
+			Line: string(c.req.Command), Terminal: c.terminal(route),
+			Stdin: c.stdin(), Stdout: c.conn.Writer(wire.Output), Stderr: c.conn.Writer(wire.Errors),
+		})
+	case op == wire.Put:
+		err = host.Put(c.ctx, string(c.req.Path), c.stdin())
+	case op == wire.Fetch:
+		result.Mode, err = host.Fetch(c.ctx, string(c.req.Path), c.conn.Writer(wire.Output))
+	case op == wire.Reset:
+		c.pool.Reset(route.Target)
+	case op == wire.Hold:
+		return nil, c.hold(route, result)
+	}
+	return result, err
+}
+
+func (c *call) taskRoute() (*resolver.Route, error) {
+	if c.req.Ticket == "" {
+		return c.route(resolver.ForTask, "")
+	}
+	route, ok := c.tickets.Load(c.req.Ticket)
+	if !ok {
+		return nil, errors.New("the task that this transfer belongs to is over, or its daemon has died")
+	}
+	return route.(*resolver.Route), nil
+}
+
+func (c *call) terminal(route *resolver.Route) string {
+	if tty := route.Session.TTY; c.req.TTY == "never" || tty == "no" || tty != "force" && c.req.TTY != "wanted" {
+		return ""
+	}
+	return cmp.Or(c.req.Caller.Getenv("TERM"), "dumb")
+}
+
+// hold lets another process, such as the one that rsync starts, take this very route without
+// seeing its variables.
+func (c *call) hold(route *resolver.Route, result *wire.Result) error {
+	release, err := c.pool.Login(c.ctx, route.Target, c.asker())
+	if err != nil {
+		return err
+	}
+	defer release()
+	result.Ticket = rand.Text()
+	c.tickets.Store(result.Ticket, route)
+	defer c.tickets.Delete(result.Ticket)
+	c.finish(result, nil)
+	<-c.ctx.Done()
+	return nil
+}
