@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ansible.errors import AnsibleError, AnsibleFileNotFound
+from ansible.plugins.connection import ConnectionBase
 from ansible.utils.display import Display
 
 from .client import CHUNK, ERRORS, OUTPUT, READY
@@ -39,10 +40,8 @@ def _chunks(data: bytes) -> Iterator[bytes]:
     return (data[start : start + CHUNK] for start in range(0, len(data), CHUNK))
 
 
-class Methods:
+class Methods(ConnectionBase):
     pinhop_work: Work
-    become: Any
-    _play_context: Any
 
     def _connect(self) -> Methods:
         return self
@@ -59,10 +58,10 @@ class Methods:
             with contextlib.suppress(AnsibleError):  # the command that follows will say it
                 if user := self.pinhop_work.ask("resolve").get("container_user"):
                     return user
-        return super().get_option(option, *args, **kwargs)  # type: ignore[misc]
+        return super().get_option(option, *args, **kwargs)
 
     def set_option(self, option: str, value: Any) -> None:
-        super().set_option(option, value)  # type: ignore[misc]
+        super().set_option(option, value)
         if option == "timeout":  # reboot's connect_timeout
             self.pinhop_work.override("ansible_ssh_timeout", value)
 

@@ -61,6 +61,8 @@ def _execute(original: Method, executor: Any, *args: Any, **kwargs: Any) -> Any:
     _Item.delegate_as_written = executor._task.delegate_to
     _Item.password = executor._play_context.password
     _Item.work = None
+    if _Item.delegate_as_written is not None and getattr(executor._connection, "transport", None) == "local":
+        executor._connection = None  # Ansible would keep the last item's, judging by its own reading of the delegate
     return original(executor, *args, **kwargs)
 
 

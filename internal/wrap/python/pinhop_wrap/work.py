@@ -23,6 +23,12 @@ _OF_THE_HOST = re.compile(r"ansible_(\w+_interpreter|remote_tmp|shell_executable
 _OF_BECOME = re.compile(r"ansible_(become|sudo|su|doas|pbrun|pfexec|dzdo|ksu|pmrun|sesu|machinectl)_\w+")
 
 
+def _play_of(task: Any) -> Any:
+    while getattr(task, "_play", None) is None:
+        task = task._parent
+    return task._play
+
+
 class Work:
     def __init__(
         self, host: Any, task: Any, variables: dict[str, Any], templar: Any, password: str | None, delegate: str | None
@@ -33,7 +39,7 @@ class Work:
         self._host, self._task, self._variables, self._templar, self._password = host, task, variables, templar, password
         self._manager = variables["hostvars"]._variable_manager
         self._inventory = self._manager._inventory
-        self._play = task.get_play()
+        self._play = _play_of(task)
         self._layers = Layers(self._manager, self._play, task)
         self._subjects: dict[str, Subject] = {}
         self._answers: dict[tuple[str, str], Message] = {}
