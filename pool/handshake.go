@@ -165,7 +165,7 @@ func (h *handshake) explain(err error, socket *watchedConn, stream Stream) error
 	if command, ok := stream.(*process); ok {
 		lines, broken := command.complaint()
 		if broken {
-			f = cannotConnect(h.place, "the ProxyCommand from %s failed", h.hop.From["jumps"])
+			f = commandFailed(h.place, h.hop)
 		}
 		f = f.withDetails(lines...)
 	}

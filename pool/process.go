@@ -1,9 +1,10 @@
 package pool
 
 import (
+	"bufio"
 	"cmp"
+	"context"
 	"errors"
-	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -12,7 +13,6 @@ import (
 	"time"
 
 	"github.com/pinhop/pinhop/config"
-	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/resolver"
 )
 
@@ -23,6 +23,9 @@ type process struct {
 	stdin   *os.File
 	stdout  *os.File
 	exited  chan struct{}
+
+	peeking sync.Mutex
+	output  *bufio.Reader // of stdout
 
 	mu     sync.Mutex
 	stderr []byte // the end of it
@@ -42,7 +45,7 @@ func startProcess(command *resolver.Command) (*process, error) {
 	defer theirOut.Close()
 
 	shell := cmp.Or(config.Caller{Env: command.Env}.Getenv("SHELL"), "/bin/sh")
-	p := &process{program: command.Program, stdin: ourIn, stdout: ourOut, exited: make(chan struct{})}
+	p := &process{program: command.Program, stdin: ourIn, stdout: ourOut, output: bufio.NewReader(ourOut), exited: make(chan struct{})}
 	p.cmd = exec.Command(shell, "-c", "exec "+string(command.Line))
 	p.cmd.Dir, p.cmd.Env = command.Dir, command.Env
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = theirIn, theirOut, (*stderrTail)(p)
@@ -68,15 +71,30 @@ func (t *stderrTail) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// Read reports a command that failed as an error, where a pipe would give a plain EOF.
-func (p *process) Read(data []byte) (int, error) {
-	n, err := p.stdout.Read(data)
-	if errors.Is(err, io.EOF) {
-		if said, failed := p.complaint(); failed {
-			err = &fault.Error{Summary: "the ProxyCommand failed", Details: said}
-		}
+// speaks waits for the command's first output, and returns false if it ends without any. One that
+// stays silent may be waiting for the client to begin.
+func (p *process) speaks(ctx context.Context, patience time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	first := make(chan error, 1)
+	p.peeking.Lock()
+	go func() { // ends with the command at the latest
+		defer p.peeking.Unlock()
+		_, err := p.output.Peek(1)
+		first <- err
+	}()
+	select {
+	case err := <-first:
+		return err == nil
+	case <-ctx.Done():
+		return true
 	}
-	return n, err
+}
+
+func (p *process) Read(data []byte) (int, error) {
+	p.peeking.Lock()
+	defer p.peeking.Unlock()
+	return p.output.Read(data)
 }
 
 func (p *process) Write(data []byte) (int, error) { return p.stdin.Write(data) }
@@ -105,6 +123,10 @@ func (p *process) wait(patience time.Duration) (exited bool) {
 	case <-time.After(patience):
 		return false
 	}
+}
+
+func commandFailed(place string, hop *resolver.Hop) *failure {
+	return cannotConnect(place, "the ProxyCommand from %s failed", hop.From["jumps"])
 }
 
 // complaint returns what the command wrote to stderr, and whether it has exited with a failure.

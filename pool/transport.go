@@ -29,6 +29,12 @@ func (p *Pool) Tunnel(ctx context.Context, hop *resolver.Hop, who Asker) (Stream
 		if stream, via, err = p.reach(ctx, hop, address, who); via != nil {
 			stream = &heldStream{stream, sync.OnceFunc(func() { p.release(via, false) })}
 		}
+		// Once the bytes flow, there is no way left to say why a ProxyCommand failed.
+		if command, ok := stream.(*process); ok && !command.speaks(ctx, hop.Timing.Connect) {
+			said, _ := command.complaint()
+			command.Close()
+			return commandFailed(net.JoinHostPort(address, strconv.Itoa(hop.Port)), hop).withDetails(said...)
+		}
 		return err
 	})
 	return stream, explain(err, hop)

@@ -26,13 +26,13 @@ func (c *call) api() (*wire.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &wire.Result{Name: route.Name}
+	result := &wire.Result{Name: route.Name, Connection: route.Connection}
 	if route.Container != nil {
 		result.ContainerUser = route.Container.User
 	}
 	host := remote.Host{Pool: c.pool, Route: route, Asker: c.asker()}
 	switch op := c.req.Op; {
-	case op == wire.Resolve, route.Target == nil && op == wire.Hold:
+	case op == wire.Resolve:
 	case route.Target == nil:
 		err = fault.New("%q is reached by the connection type %q, not by SSH", route.Name, route.Connection)
 	case op == wire.Run:

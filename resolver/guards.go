@@ -121,7 +121,7 @@ func (j *job) guardNearMiss(outside *subject, hosts []Listing) ([]match, error) 
 	if len(near) == 0 || len(matches) > 0 {
 		return matches, nil
 	}
-	finding.Summary = fmt.Sprintf("%q is not in the inventory, and does not resolve to the address of %q, which is", outside.name, near[0].name)
+	finding.Summary = fmt.Sprintf("%q is not in the inventory; it looks like %q, but does not resolve to that host's address", outside.name, near[0].name)
 	return nil, j.refuse("near-miss", finding.WithHint("write %q, or list the domain under domains: if they are one host", near[0].name),
 		append(near, outside)...)
 }

@@ -110,6 +110,7 @@ type Result struct {
 	ExitStatus    int           `json:"exit_status"`
 	Mode          fs.FileMode   `json:"mode"` // of a fetched file
 	Name          string        `json:"name,omitempty"`
+	Connection    string        `json:"connection,omitempty"`
 	ContainerUser string        `json:"container_user,omitempty"`
 	Ticket        string        `json:"ticket,omitempty"`
 	Connections   []pool.Status `json:"connections,omitempty"`

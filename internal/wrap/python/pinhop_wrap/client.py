@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
 from . import settings, terminal
@@ -69,7 +69,8 @@ class Call:
                 return
             if "failure" in message:
                 failure = message["failure"]
-                raise (AnsibleConnectionFailure if failure["unreachable"] else AnsibleError)(f"pinhop: {failure['text']}")
+                # On 2.14, a plain AnsibleError would end a whole loop and hide the results of its items.
+                raise (AnsibleConnectionFailure if failure["unreachable"] else AnsibleActionFail)(f"pinhop: {failure['text']}")
             if "warning" in message:
                 Display().warning(f"pinhop: {message['warning']}")
             elif "query" in message:

@@ -66,28 +66,24 @@ def _execute(original: Method, executor: Any, *args: Any, **kwargs: Any) -> Any:
     return original(executor, *args, **kwargs)
 
 
-def _new_work(executor: Any, templar: Any, delegate: str | None) -> Work:
-    return Work(executor._host, executor._task, executor._job_vars, templar, _Item.password, delegate)
-
-
 def _work(executor: Any, templar: Any) -> Work:
     if _Item.work is None:
         delegate = executor._task.delegate_to
         if delegate is None and _Item.delegate_as_written == "":
             delegate = ""
-        _Item.work = _new_work(executor, templar, None if delegate is None else str(delegate))
+        delegate = None if delegate is None else str(delegate)
+        _Item.work = Work(executor._host, executor._task, executor._job_vars, templar, _Item.password, delegate)
     return _Item.work
 
 
-def _calculate_delegate_to(original: Method, executor: Any, templar: Any, *args: Any, **kwargs: Any) -> Any:
+def _calculate_delegate_to(original: Method, executor: Any, *args: Any, **kwargs: Any) -> None:
+    """Leave an empty delegate to the guard. Newer Ansibles refuse it even for a task that is skipped."""
     try:
-        return original(executor, templar, *args, **kwargs)
+        original(executor, *args, **kwargs)
     except AnsibleError as error:
         if "Empty hostname" not in str(error):
             raise
-        refusal = error
-    _new_work(executor, templar, "").ask("identify")  # says it as the guard does, unless that is allowed
-    raise refusal
+        executor._task.delegate_to, _Item.delegate_as_written = None, ""
 
 
 def _get_connection(original: Method, executor: Any, variables: Any, templar: Any, name: str) -> Any:

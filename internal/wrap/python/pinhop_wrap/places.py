@@ -20,10 +20,11 @@ def shorten(path: str) -> str:
 def of_key(mapping: Mapping[str, Any], name: str) -> str | None:
     """Return FILE:LINE for an entry of a mapping, if that is known."""
     key = next((key for key in mapping if key == name), None)
-    return _of(key) or _of(mapping.get(name))
+    return of(key) or of(mapping.get(name))
 
 
-def _of(thing: object) -> str | None:
+def of(thing: object) -> str | None:
+    """Return FILE:LINE for a value, if that is known."""
     if Origin is None:
         path, line, _ = getattr(thing, "ansible_pos", (None, None, None))
     elif origin := Origin.get_tag(thing):

@@ -24,13 +24,18 @@ def through_pinhop(work: Work, written: dict[str, Any], arguments: dict[str, Any
     """
     options = arguments.get("rsync_opts") or []
     options = options.split(",") if isinstance(options, str) else [str(option) for option in options]
-    ends = [str(arguments.get(end, "")) for end in ("src", "dest")]
-    own_shell = any("--rsh" in option for option in options)
-    if own_shell or any(end.startswith("rsync://") for end in ends) or not any(":" in end for end in ends):
+    far_end = "src" if written.get("mode") == "pull" else "dest"
+    path = str(written.get(far_end, ""))
+    if ":" in path or any("--rsh" in option for option in options):  # the task names a server or a shell of its own
         yield arguments
         return
 
     work = work.undelegated()  # delegated to localhost, the far end is still the play's host
+    if work.ask("resolve")["connection"] != "ssh":
+        if not str(arguments[far_end]).endswith(f":{path}"):  # both ends are on the controller
+            yield arguments
+            return
+        work.override("ansible_connection", "ssh")  # rsync would use ssh all the same
     if written.get("dest_port") is not None:
         work.override("ansible_port", written["dest_port"])
         work.override("ansible_ssh_port", written["dest_port"])
@@ -40,13 +45,12 @@ def through_pinhop(work: Work, written: dict[str, Any], arguments: dict[str, Any
         work.override("ansible_ssh_user", "")
 
     with work.call("hold") as call:
-        if not (ticket := call.finish().get("ticket")):  # the play's host is not reached by SSH
-            yield arguments
-            return
-        os.environ[_TICKET] = ticket
+        os.environ[_TICKET] = call.finish()["ticket"]
         try:
             yield {
                 **arguments,
+                # Ansible takes a host at 127.0.0.1 for the controller, even one behind a jump.
+                far_end: f"pinhop:{path}",
                 "rsync_opts": [*options, f"--rsh={shlex.quote(shlex.quote(settings.RSH))}"],
                 "_local_rsync_password": None,
                 "_substitute_controller": False,

@@ -94,7 +94,8 @@ class Subject:
 
     def _definition(self, rank: int, name: str) -> Message | None:
         layer = self._layers[rank]
-        place = places.of_key(self._values(rank), name)
+        # Merging keeps the first key and the last value.
+        place = places.of(self.merged[name]) if layer is VARS_FILES else places.of_key(layer.values, name)
         definition = {"name": name, "scope": layer.scope, "rank": rank, "source": place or layer.label}
         if not place:
             definition.update(layer.owner)

@@ -61,7 +61,7 @@ class Work:
     def call(self, op: str, **details: Any) -> Iterator[Call]:
         environment = dict(os.environ)
         if constants.CONFIG_FILE:
-            environment["ANSIBLE_CONFIG"] = constants.CONFIG_FILE
+            environment["ANSIBLE_CONFIG"] = places.shorten(constants.CONFIG_FILE)
         request = {
             "op": op,
             "caller": {

@@ -1,0 +1,165 @@
+package privileged_test
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/pinhop/pinhop/internal/testbed"
+)
+
+func writePasswords(b *bed, name string, variables ...string) {
+	vars := map[string]string{}
+	for _, variable := range variables {
+		vars[variable] = password
+	}
+	text, err := json.Marshal(vars)
+	testbed.Must(b.T, err)
+	b.Write(name, string(text))
+}
+
+func TestDelegateHasItsOwnUserAndBecomePassword(t *testing.T) {
+	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+		testbed.Program(t, "sudo")
+		start(b, host{Name: "web", Config: "AllowUsers deploy"})
+		start(b, host{Name: "db", Config: "AllowUsers admin"})
+		b.Write("hosts", "web ansible_host=<web> ansible_user=deploy ansible_become_password=wrong\ndb ansible_host=<db> ansible_user=admin")
+		writePasswords(b, "host_vars/db.json", "ansible_become_password")
+		playbook(b, `
+			- hosts: web
+			  remote_user: app
+			  tasks:
+			    - mark: plain
+			      delegate_to: "{{ item }}"
+			      loop: [web, db, <db>]
+			    - mark: become
+			      become: true
+			      delegate_to: "{{ item }}"
+			      loop: [web, db, <db>]
+			`)
+		b.Play().Succeeds()
+		b.Holds(marks{"web": "plain deploy, become root", "db": "plain admin, plain admin, become root, become root"})
+	})
+}
+
+func TestBecomeByEachMethodWithAndWithoutPipelining(t *testing.T) {
+	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+		testbed.Program(t, "sudo")
+		db := start(b, host{Name: "db"})
+		b.Write("hosts", `
+			free ansible_user=deploy
+			[typed]
+			sudo ansible_user=admin
+			su ansible_user=admin ansible_become_method=su ansible_become_user=app ansible_shell_allow_world_readable_temp=true
+			[all:vars]
+			ansible_host=<db>
+			`)
+		writePasswords(b, "group_vars/typed.json", "ansible_become_password")
+		b.Write("note", "for root alone\n")
+		playbook(b, `
+			- hosts: all
+			  become: true
+			  tasks:
+			    - mark: {{ inventory_hostname }} piped
+			      vars: {ansible_pipelining: true}
+			    - mark: {{ inventory_hostname }}
+			    - raw: echo "{{ inventory_hostname }} raw $(whoami)" >> /srv/marks
+			- hosts: sudo
+			  become: true
+			  tasks:
+			    - copy: {src: note, dest: /srv/note, mode: "600"}
+			    - fetch: {src: /srv/note, dest: back, flat: true}
+			`)
+		b.Play("-vvvv").Succeeds().Hides(`"pass" word`)
+		b.Holds(marks{"db": "free piped root, free root, free raw root, sudo piped root, sudo root, sudo raw root, su piped app, su app, su raw app"})
+		if db.Read("note") != "for root alone\n" || b.Read("back") != db.Read("note") {
+			t.Error("the file did not get to db and back")
+		}
+	})
+}
+
+func TestBecomeWithAWrongOrMissingPasswordRunsNothing(t *testing.T) {
+	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+		testbed.Program(t, "sudo")
+		start(b, host{Name: "db"})
+		b.Write("hosts", `
+			missing
+			wrong ansible_become_password=not-this-one
+			piped ansible_become_password=not-this-one ansible_pipelining=true
+			su ansible_become_password=not-this-one ansible_become_method=su ansible_become_user=app ansible_pipelining=true ansible_shell_allow_world_readable_temp=true
+			[all:vars]
+			ansible_host=<db>
+			ansible_user=admin
+			`)
+		playbook(b, `
+			- hosts: all
+			  become: true
+			  tasks:
+			    - mark: ran
+			`)
+		done := b.Play().Fails("Missing sudo password", "Incorrect sudo password", "Incorrect su password").Hides("not-this-one")
+		if done.Count("failed=1") != 4 {
+			t.Error("all four hosts should have failed")
+		}
+		b.Holds(nil)
+	})
+}
+
+func TestPasswordLoginIsNotSharedAndNotShown(t *testing.T) {
+	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+		db := start(b, host{Name: "db", Config: "PasswordAuthentication yes\nPubkeyAuthentication no"})
+		b.Write("hosts", "right\nwrong ansible_password=not-this-one\nnone\n[all:vars]\nansible_host=<db>\nansible_user=deploy")
+		writePasswords(b, "host_vars/right.json", "ansible_ssh_pass")
+		playbook(b, `
+			- hosts: right
+			  tasks:
+			    - mark: right
+			    - raw: cat /proc/[0-9]*/cmdline > /srv/arguments || true
+			- hosts: wrong,none
+			  tasks:
+			    - mark: {{ inventory_hostname }}
+			`)
+		b.Play("-vvvv").Fails(`cannot reach "wrong": login`, "password from hosts:2", `cannot reach "none": login`).Hides("not-this-one", `"pass" word`)
+		b.Run("pinhop", "explain", "-i", "hosts", "right").Succeeds("password set host_vars/right.json:1").Hides(`"pass" word`)
+		b.Holds(marks{"db": "right deploy"})
+		if arguments := db.Read("arguments"); !strings.Contains(arguments, "--on-demand") || strings.Contains(arguments, password) {
+			t.Errorf("the processes should include the daemon, and not the password: %q", arguments)
+		}
+		if n := strings.Count(db.Read("log"), "Failed password"); n != 1 {
+			t.Errorf("the wrong password was sent %d times", n)
+		}
+
+		b.Write("typed", password)
+		b.Write("hosts", "right ansible_host=<db> ansible_user=app")
+		testbed.Must(t, os.RemoveAll(b.Path("host_vars")))
+		b.Run("pinhop", "wrap", "--", "ansible", "-i", "hosts", "right", "--connection-password-file", "typed", "-m", "raw", "-a", "whoami >> /srv/marks").Succeeds()
+		b.Holds(marks{"db": "right deploy, app"})
+	})
+}
+
+func TestBlockTakesTheInventorysUserUnlessSSHNamesOne(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	start(b, host{Name: "db"})
+	b.Write("hosts", "db ansible_host=<db> ansible_user=deploy")
+	b.SSHConfig(b.Run("pinhop", "ssh-config", "-i", "hosts").Succeeds().Stdout)
+	for _, destination := range []string{"db", "app@db", "root@db"} {
+		b.Run("ssh", destination, "whoami >> /srv/marks").Succeeds()
+	}
+	b.Holds(marks{"db": "deploy, app, root"})
+}
+
+func TestDaemonTurnsAwayAnotherUser(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	socket := strings.TrimSpace(b.Run("pinhop", "daemon", "--detach").Succeeds().Stdout)
+	exposed := b.Path("exposed") // as if the folder's mode were no bar
+	testbed.Must(t, os.Link(socket, exposed))
+	testbed.Must(t, os.Chmod(exposed, 0o777))
+	b.Run("setpriv", "--reuid=app", "python3", "-c", `
+		import socket
+		s = socket.socket(socket.AF_UNIX)
+		s.connect("exposed")
+		print(s.makefile("rb").read())`).Succeeds("belongs to the user").Hides("hello")
+}

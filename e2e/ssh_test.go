@@ -1,0 +1,176 @@
+package e2e_test
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/pinhop/pinhop/internal/testbed"
+)
+
+const proxyCommand = "-oProxyCommand=pinhop connect %h %p"
+
+// ssh runs a command that leaves a mark.
+func ssh(b *bed, mark string, args ...string) testbed.Outcome {
+	b.T.Helper()
+	return b.Run(append(append([]string{"ssh"}, args...), "echo "+mark+` >> "$HOME/marks"`)...)
+}
+
+// withBlock installs the block that ssh-config prints.
+func withBlock(b *bed) {
+	b.T.Helper()
+	b.Write("pinhop.yaml", "inventory: [hosts]")
+	b.SSHConfig(b.Run("pinhop", "ssh-config").Succeeds().Stdout)
+}
+
+func TestProxyCommandFindsTheHostAndSharesTheBastion(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	b.Hosts("bastion", "db", "decoy")
+	b.DNS("db. A <decoy>")
+	b.Write("hosts", "db ansible_host=<db> ansible_ssh_common_args='-J <bastion>'")
+	b.Write("pinhop.yaml", "inventory: [hosts]\ndns: {servers: ['<dns>']}")
+	ssh(b, "piped", proxyCommand, "db").Succeeds()
+	ssh(b, "detected", proxyCommand, "-oProxyUseFdpass=yes", "db").Succeeds()
+	ssh(b, "asked", "-oProxyCommand=pinhop connect --fdpass %h %p", "-oProxyUseFdpass=yes", "db").Succeeds()
+	b.SSHConfig("ProxyCommand pinhop connect %h %p") // for the bastion too, which must not loop
+	ssh(b, "configured", "db").Succeeds()
+	b.Holds(marks{"db": "piped, detected, asked, configured"})
+	wantLogins(t, b.Host("bastion"), 1)
+}
+
+func TestPort22YieldsToTheInventoryAndAnyOtherWins(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	b.Hosts("listed")
+	b.Start(host{Name: "other", Address: b.Host("listed").Address, Port: b.Port - 1})
+	b.Write("hosts", "db ansible_host=<listed> ansible_port=<port>")
+	b.Write("pinhop.yaml", "inventory: [hosts]")
+	ssh(b, "22", proxyCommand, "-oStrictHostKeyChecking=accept-new", "-p22", "db").Succeeds()
+	ssh(b, "another", proxyCommand, "-oStrictHostKeyChecking=no", fmt.Sprint("-p", b.Port-1), "db").Succeeds()
+	b.Holds(marks{"listed": "22", "other": "another"})
+}
+
+func TestConnectRunsNothingFromAStrangersFolder(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	b.Hosts("db")
+	b.Script("trap", `echo sprung >> "$HOME/marks"; echo no tunnel today >&2; exit 3`)
+	b.Write("trap.conf", "Match exec <dir>/trap\n")
+	b.Write("pinhop.yaml", "inventory: [hosts]")
+	for _, args := range []string{"-o ProxyCommand=<dir>/trap", "-F <dir>/trap.conf", `-o ProxyCommand="ssh -F trap.conf -W %h:%p gate"`} {
+		b.Write("hosts", "db ansible_host=<db>\n[all:vars]\nansible_ssh_common_args="+args)
+		ssh(b, "ran", proxyCommand, "db").Fails("hosts:3", "runs nothing that it found through the current folder")
+	}
+	b.Script("hosts", `<dir>/trap`)
+	ssh(b, "ran", proxyCommand, "db").Fails("inventory script")
+	b.Holds(nil)
+
+	b.Write("own", "db ansible_host=<db> ansible_ssh_common_args='-o ProxyCommand=<dir>/trap'")
+	ssh(b, "ran", "-oProxyCommand=pinhop connect -i <dir>/own %h %p", "db").Fails("the ProxyCommand from <dir>/own:1 failed", "no tunnel today")
+	b.Holds(marks{"controller": "sprung"})
+}
+
+func TestBlockGivesEachHostItsOwnLoginFromAnyFolder(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	testbed.Program(t, "rsync")
+	b.Hosts("bastion", "outside")
+	old := b.Start(host{Name: "old", Key: "one"})
+	b.Start(host{Name: "new", Key: "two"})
+	b.Write("hosts", "db ansible_host=<old> ansible_private_key_file=../keys/one ansible_ssh_common_args='-J <bastion>'")
+	withBlock(b)
+	data := noise(b, "noise")
+	b.Run("sh", "-ec", `cd /
+		scp -F <home>/ssh_config <dir>/noise db:`+old.Dir+`/by-sftp
+		scp -F <home>/ssh_config -O <dir>/noise db:`+old.Dir+`/by-scp
+		rsync <dir>/noise db:`+old.Dir+`/by-rsync
+		ssh db 'cat > "$HOME/by-pipe"' < <dir>/noise
+		ssh db 'cat "$HOME/by-pipe"' > <dir>/back`).Succeeds()
+	for _, name := range []string{old.Dir + "/by-sftp", old.Dir + "/by-scp", old.Dir + "/by-rsync", "back"} {
+		if b.Read(name) != data {
+			t.Errorf("%s is not what was sent", name)
+		}
+	}
+	wantLogins(t, old, 1)
+
+	b.Write("hosts", "db ansible_host=<new> ansible_private_key_file=<keys>/two")
+	ssh(b, "edited", "db").Succeeds()
+	ssh(b, "unlisted", "<outside>").Succeeds()
+	b.Holds(marks{"new": "edited", "outside": "unlisted"})
+}
+
+func TestBlockRelaysStatusStreamsAndTerminal(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	webAndDB(b)
+	withBlock(b)
+	done := b.Run("ssh", "db", `echo "out $LANG"; echo err >&2; exit 3`)
+	if done.Status != 3 || done.Stdout != "out C.UTF-8\n" || done.Stderr != "err\n" {
+		t.Errorf("got %d, %q and %q", done.Status, done.Stdout, done.Stderr)
+	}
+	term := onTerminal(t, b, "ssh", "db")
+	term.answer("", "stty size; exit\n")
+	testbed.Must(t, term.wait())
+	testbed.Says(t, term.screen(), "31 101")
+}
+
+func TestBlockForwardsLocalPortsAndRefusesRemoteOnes(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	webAndDB(b)
+	withBlock(b)
+	ssh(b, "jumped", "-J", "web", "<db>").Succeeds()
+	ssh(b, "reverse", "-oExitOnForwardFailure=yes", "-R", "0:<web>:<port>", "db").Fails("forwarding failed")
+	b.Holds(marks{"db": "jumped"})
+
+	b.Launch(b.Command("ssh", "-N", "-L", "<dir>/forward:<web>:<port>", "db"))
+	var socket net.Conn
+	testbed.Await(t, "the forward", func() bool {
+		var err error
+		socket, err = net.Dial("unix", b.Path("forward"))
+		return err == nil
+	})
+	defer socket.Close()
+	greeting, err := bufio.NewReader(socket).ReadString('\n')
+	testbed.Must(t, err)
+	testbed.Says(t, greeting, "SSH-2.0-OpenSSH")
+}
+
+func TestBlockSaysWhyALoginFailed(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	b.Hosts("db")
+	b.Start(host{Name: "stranger", Unknown: true})
+	b.Write("hosts", "db ansible_host=<db>\nstranger ansible_host=<stranger>\ngone ansible_host=<nowhere>")
+	withBlock(b)
+	for destination, says := range map[string]string{
+		"nobody-here@db": `cannot reach "db": login: nobody-here@<db>`,
+		"stranger":       `cannot reach "stranger": host key`,
+		"gone":           `cannot reach "gone": connect: <nowhere>:<port>: connection refused`,
+	} {
+		if done := ssh(b, "ran", destination).Fails(says); done.Status != 255 || strings.Count(done.Stderr, "pinhop:") != 1 {
+			t.Errorf("%s: want the status 255 and one message", destination)
+		}
+	}
+	b.Holds(nil)
+}
+
+func TestWrapIsNotMisledByTheBlock(t *testing.T) {
+	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+		b.Hosts("bastion", "db")
+		b.Write("hosts", "bastion ansible_host=<bastion>\ndb ansible_host=<db> ansible_ssh_common_args='-J bastion'")
+		withBlock(b)
+		b.Playbook(`
+			- hosts: db
+			  tasks:
+			    - mark: task
+			`)
+		b.Play().Succeeds()
+		ssh(b, "ssh", "db").Succeeds()
+		b.Holds(marks{"db": "task, ssh"})
+		wantLogins(t, b.Host("db"), 1)
+	})
+}

@@ -1,0 +1,62 @@
+package testbed
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+)
+
+// EachAnsible runs a test, in parallel and in a bed WithPinhop, for each ansible-playbook that
+// $PINHOP_TEST_ANSIBLE lists as NAME=PATH, with colons between. The default is the installed one.
+func EachAnsible(t *testing.T, test func(t *testing.T, b *Bed)) {
+	t.Helper()
+	t.Parallel()
+	listed := regexp.MustCompile(`([^:=]+)=([^:]+)`).FindAllStringSubmatch(os.Getenv("PINHOP_TEST_ANSIBLE"), -1)
+	if listed == nil {
+		listed = [][]string{{"", "installed", Program(t, "ansible-playbook")}}
+	}
+	for _, ansible := range listed {
+		t.Run(ansible[1], func(t *testing.T) {
+			t.Parallel()
+			b := WithPinhop(t)
+			for _, name := range []string{"ansible", "ansible-playbook", "ansible-vault", "ansible-doc"} {
+				Must(t, os.Symlink(filepath.Join(filepath.Dir(ansible[2]), name), b.Path("<home>/bin/"+name)))
+			}
+			b.Setenv("ANSIBLE_NOCOLOR", "1")
+			b.Setenv("ANSIBLE_GATHERING", "explicit")
+			b.Setenv("ANSIBLE_PYTHON_INTERPRETER", Program(t, "python3"))
+			b.Setenv("ANSIBLE_REMOTE_TMP", "<home>/remote-tmp")
+			b.Write("ansible.cfg", "") // or the machine's would count
+			test(t, b)
+		})
+	}
+}
+
+// NeedsSynchronize checks for rsync and for ansible.posix, which ansible-core alone does not have.
+func (b *Bed) NeedsSynchronize() {
+	b.T.Helper()
+	Program(b.T, "rsync")
+	if b.Run("ansible-doc", "--snippet", "ansible.posix.synchronize").Count("dest_port") == 0 {
+		Lacking(b.T, "the ansible.posix collection")
+	}
+}
+
+var markTask = regexp.MustCompile(`(?m)- mark: (.*)$`)
+
+// Playbook writes site.yml, in which "- mark: TEXT" is a task that leaves TEXT where it runs.
+func (b *Bed) Playbook(text string) {
+	b.T.Helper()
+	b.Write("site.yml", markTask.ReplaceAllString(text, `- shell: echo "$1" >> "$$HOME/marks"`))
+}
+
+// Play runs site.yml under wrap, with the inventory in the file hosts.
+func (b *Bed) Play(args ...string) Outcome {
+	b.T.Helper()
+	return b.Run(PlayLine(args...)...)
+}
+
+// PlayLine returns the command line of Play.
+func PlayLine(args ...string) []string {
+	return append([]string{"pinhop", "wrap", "--", "ansible-playbook", "-i", "hosts", "site.yml"}, args...)
+}
