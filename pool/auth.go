@@ -96,7 +96,7 @@ func (h *handshake) keyAttempts(ctx context.Context, creds *credentials) []attem
 		switch {
 		case file.signer != nil:
 			offer(&ready, label, file.public, func() (ssh.Signer, error) { return file.signer, nil })
-		case file.public != nil && slices.ContainsFunc(creds.inAgent, func(a agentKey) bool { return sameKey(a.public, file.public) }):
+		case creds.agentHas(file.public):
 			offer(&ready, label, file.public, fromAgent(file.public))
 		case file.encrypted != nil:
 			offer(&locked, label, file.public, func() (ssh.Signer, error) { return h.unlock(file) })

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/resolver"
 )
 
@@ -134,11 +135,14 @@ func (h *handshake) explain(err error, socket *watchedConn, stream Stream) error
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var own *failure
+	var explained *fault.Error
 	var mismatch *ssh.AlgorithmNegotiationError
 	timedOut := errors.Is(context.Cause(h.ctx), errTimeout)
 	switch {
 	case h.refusal != nil:
 		return h.refusal
+	case errors.As(err, &explained):
+		return explained
 	case errors.As(err, &own):
 		return own.withDetails(h.tried...)
 	case h.ctx.Err() != nil && !timedOut:

@@ -132,8 +132,9 @@ func (h *handshake) preferKnown(algorithms []string) ([]string, error) {
 		if strings.HasPrefix(kind, "rsa-sha2-") {
 			kind = ssh.KeyAlgoRSA
 		}
+		isRecorded, isPinned := !isCert && slices.Contains(recorded, kind), !isCert && kind == pinned
 		return slices.Index([]bool{
-			isCert && vouched, !isCert && slices.Contains(recorded, kind), !isCert && kind == pinned, !isCert, true,
+			isCert && vouched, isRecorded && isPinned, isRecorded, isPinned, !isCert, true,
 		}, true)
 	}
 	return slices.SortedStableFunc(slices.Values(algorithms), func(a, b string) int { return rank(a) - rank(b) }), err

@@ -100,23 +100,33 @@ func (c *credentials) fileFor(key ssh.PublicKey) *keyFile {
 	return nil
 }
 
-// fingerprints returns what these credentials can prove, wherever their files are.
+func (c *credentials) agentHas(key ssh.PublicKey) bool {
+	return key != nil && slices.ContainsFunc(c.inAgent, func(a agentKey) bool { return sameKey(a.public, key) })
+}
+
+// fingerprints returns what these credentials can prove, wherever their files are. The order
+// counts, since a server may give each key other rights and takes the first that fits.
 func (c *credentials) fingerprints() []string {
 	var all []string
+	add := func(fingerprint string) {
+		if !slices.Contains(all, fingerprint) {
+			all = append(all, fingerprint)
+		}
+	}
 	for _, file := range c.files {
-		if file.signer != nil {
-			all = append(all, ssh.FingerprintSHA256(file.public))
+		if file.signer != nil || c.agentHas(file.public) {
+			add(ssh.FingerprintSHA256(file.public))
 		} else if file.encrypted != nil {
-			all = append(all, fmt.Sprintf("encrypted %x", file.digest))
+			add(fmt.Sprintf("encrypted %x", file.digest))
 		}
 	}
 	for _, certificate := range c.certificates {
-		all = append(all, ssh.FingerprintSHA256(certificate))
+		add(ssh.FingerprintSHA256(certificate))
 	}
 	for _, key := range c.inAgent {
-		all = append(all, ssh.FingerprintSHA256(key.public))
+		add(ssh.FingerprintSHA256(key.public))
 	}
-	return all // in order, since a server may give each key other rights and takes the first that fits
+	return all
 }
 
 func readKey(path string, read *stamp.Set) *keyFile {

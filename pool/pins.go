@@ -79,6 +79,10 @@ func (s pinSet) swapped(shown *pin) (owner *pin) {
 			if slices.Contains(other.Earlier, held.Key) && (other.Route == held.Route || other.Peer == held.Peer && held.Peer == shown.Peer) {
 				return nil
 			}
+			// Two names for one place, whose machine has keys of several types.
+			if other.Route == held.Route && shown.Type != held.Type {
+				return nil
+			}
 			if owner == nil || name < owner.Name {
 				owner = other
 			}

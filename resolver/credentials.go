@@ -121,7 +121,7 @@ func (b *hopBuilder) hostKeys() (err error) {
 	}
 
 	if alias := b.values.one("hostkeyalias"); alias != "" {
-		if err := checkAddress(Var{Value: alias, Source: b.source("hostkeyalias")}); err != nil {
+		if err := checkAddress(Var{Value: strings.NewReplacer("[", "", "]", "").Replace(alias), Source: b.source("hostkeyalias")}); err != nil {
 			return err
 		}
 		keys.Names = []string{strings.ToLower(alias)}

@@ -39,6 +39,7 @@ type hopBuilder struct {
 	*Hop
 	spec             hopSpec
 	values, defaults sshValues
+	commandAsWritten string
 }
 
 // hop is steps three and four, for the target and again for each jump host.

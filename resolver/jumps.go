@@ -1,6 +1,7 @@
 package resolver
 
 import (
+	"crypto/sha256"
 	"net"
 	"os"
 	"path/filepath"
@@ -142,8 +143,9 @@ func (b *hopBuilder) proxyProcess(o option) error {
 	case strings.Contains(o.value, "%r") && !words.Plain(b.User):
 		return about(o.by.Source, "the user name %q cannot go into a ProxyCommand, which a shell reads", b.User)
 	}
+	b.commandAsWritten = o.value
 	b.Command = &Command{
-		Program: "ProxyCommand", Dir: b.cfg.Caller.Dir, written: o.value,
+		Program: "ProxyCommand", Dir: b.cfg.Caller.Dir, digest: sha256.Sum256([]byte(o.value)),
 		Env: append(slices.Clone(b.cfg.Caller.Env), sshblock.InsideVariable+"="+strconv.Itoa(depth+1)),
 	}
 	if argv := programAndArguments(o.fields()); len(argv) > 0 && words.Plain(argv[0]) {
@@ -155,7 +157,7 @@ func (b *hopBuilder) proxyProcess(o option) error {
 // expandCommand completes the ProxyCommand, once the address that it is to get is known.
 func (b *hopBuilder) expandCommand() error {
 	b.Addresses = b.Addresses[:1]
-	line, err := b.expandTokens(b.Command.written, b.Addresses[0], b.From["jumps"])
+	line, err := b.expandTokens(b.commandAsWritten, b.Addresses[0], b.From["jumps"])
 	b.Command.Line = Secret(line)
 	return err
 }

@@ -65,7 +65,7 @@ type Command struct {
 	Program string
 	Dir     string
 	Env     []string
-	written string
+	digest  [sha256.Size]byte // of the command as written
 }
 
 // Login lists the ways to log in that may be tried.
@@ -146,8 +146,7 @@ func (h *Hop) Written() string {
 	case h.Via != nil:
 		return place + " via " + h.Via.Written()
 	case h.Command != nil:
-		sum := sha256.Sum256([]byte(h.Command.written))
-		return fmt.Sprintf("%s via command %x", place, sum[:6])
+		return fmt.Sprintf("%s via command %x", place, h.Command.digest[:6])
 	}
 	return place
 }

@@ -23,6 +23,8 @@ type Spec struct {
 	Dir     string // where its commands run
 	HostKey ssh.Signer
 	Users   map[string]ssh.PublicKey
+	// Challenge, if set, lets in anyone whose answers it accepts.
+	Challenge func(ssh.KeyboardInteractiveChallenge) error
 }
 
 // Host is a running SSH server. It runs commands with /bin/sh, as the user of this process, and
@@ -87,6 +89,11 @@ func (h *Host) serve(ctx context.Context, socket net.Conn) {
 				h.logins.Add(1)
 			}
 		},
+	}
+	if h.Challenge != nil {
+		config.KeyboardInteractiveCallback = func(_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {
+			return new(ssh.Permissions), h.Challenge(ask)
+		}
 	}
 	config.AddHostKey(h.HostKey)
 	conn, channels, requests, err := ssh.NewServerConn(socket, config)

@@ -31,7 +31,7 @@ type Command struct {
 }
 
 // Run returns a command's exit status. It never sends a command twice. It does not wait for a
-// read of Stdin that is under way, which the caller must bring to an end.
+// read of Stdin that is under way, nor, once ctx ends, for a write of output.
 func (h Host) Run(ctx context.Context, cmd Command) (status int, err error) {
 	if strings.Contains(cmd.Line, "\x00") {
 		return 0, fault.New("a command for %q holds a NUL byte", h.Route.Name)
@@ -45,8 +45,9 @@ func (h Host) Run(ctx context.Context, cmd Command) (status int, err error) {
 	defer cancel(nil)
 	context.AfterFunc(ctx, func() { session.Close() })
 
-	ended := make(chan exit, 1)
-	go func() { ended <- awaitExit(session.Requests) }()
+	var end exit
+	var draining sync.WaitGroup
+	draining.Go(func() { end = awaitExit(session.Requests) })
 	if err := h.start(session, cmd); err != nil {
 		return 0, err
 	}
@@ -58,20 +59,28 @@ func (h Host) Run(ctx context.Context, cmd Command) (status int, err error) {
 		}
 		_ = session.CloseWrite()
 	}()
-	var outputs sync.WaitGroup
 	for _, stream := range []struct {
 		to   io.Writer
 		from io.Reader
 	}{{cmd.Stdout, session}, {cmd.Stderr, session.Stderr()}} {
-		outputs.Go(func() {
+		draining.Go(func() {
 			if _, err := io.Copy(stream.to, stream.from); err != nil {
 				cancel(err)
 			}
 		})
 	}
-	outputs.Wait()
+	// sshd keeps a closed channel for as long as its process runs, so only ctx ends this wait.
+	drained := make(chan struct{})
+	go func() {
+		draining.Wait()
+		close(drained)
+	}()
+	select {
+	case <-drained:
+	case <-ctx.Done():
+	}
 
-	switch end := <-ended; {
+	switch {
 	case ctx.Err() != nil:
 		return 0, context.Cause(ctx)
 	case end.signal != "": // as with ssh; it is how a session ends when its host shuts down
