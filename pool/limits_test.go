@@ -19,9 +19,9 @@ func meet(n int) string {
 	return fmt.Sprintf(`echo >> "$HOME/met"; until [ $(wc -l < "$HOME/met") -ge %d ]; do sleep 0.05; done`, n)
 }
 
-// hold starts a command that prints "done" once the file "go" exists, and returns its end.
-func (b *bed) hold(ctx context.Context, name string) (wait func() (string, error)) {
-	h, ended := b.to(name), make(chan error, 1)
+// hold starts a command on db that prints "done" once the file "go" exists, and returns its end.
+func (b *bed) hold(ctx context.Context) (wait func() (string, error)) {
+	h, ended := b.to("db"), make(chan error, 1)
 	var out strings.Builder
 	go func() {
 		_, err := h.Run(ctx, remote.Command{
@@ -30,7 +30,7 @@ func (b *bed) hold(ctx context.Context, name string) (wait func() (string, error
 		})
 		ended <- err
 	}()
-	testbed.Await(b.T, "the command", func() bool { return strings.Contains(b.Host(name).Read("marks"), "began") })
+	testbed.Await(b.T, "the command", func() bool { return strings.Contains(b.Host("db").Read("marks"), "began") })
 	return func() (string, error) {
 		err := <-ended
 		return out.String(), err
@@ -97,7 +97,7 @@ func TestResetLeavesOpenSessionsAndTheBastionAlone(t *testing.T) {
 	b := newBed(t)
 	b.Hosts("gate", "db")
 	b.Write("hosts", "db ansible_host=<db> ansible_ssh_args=-J<gate>")
-	wait := b.hold(t.Context(), "db")
+	wait := b.hold(t.Context())
 	b.Reset(b.to("db").Route.Target)
 	b.mustMark("db")
 	b.Write("go", "")
@@ -114,7 +114,7 @@ func TestIdleConnectionsCloseButBusyOnesStay(t *testing.T) {
 	b.Hosts("gate", "db", "web")
 	b.Write("pinhop.yaml", "inventory: hosts\nidle_timeout: 10ms")
 	b.Write("hosts", "db ansible_host=<db>\nweb ansible_host=<web>\n[all:vars]\nansible_ssh_args=-J<gate>")
-	wait := b.hold(t.Context(), "db")
+	wait := b.hold(t.Context())
 	b.mustMark("web")
 	testbed.Await(t, "web's connection to close", func() bool { return len(b.Status()) == 2 })
 	b.Write("go", "")
@@ -127,7 +127,7 @@ func TestKeepalivesFindASilentHost(t *testing.T) {
 	b := newBed(t)
 	b.Hosts("gate", "db")
 	b.Write("hosts", "db ansible_host=<db> ansible_ssh_args='-J <gate> -o ServerAliveInterval=1 -o ServerAliveCountMax=1'")
-	wait := b.hold(t.Context(), "db")
+	wait := b.hold(t.Context())
 	b.Host("db").Signal(syscall.SIGSTOP)
 	_, err := wait()
 	testbed.Fails(t, err, `lost "db"`, "did not answer keepalives")
@@ -140,7 +140,7 @@ func TestDeadBastionIsLoggedInToAgainAndNothingIsRepeated(t *testing.T) {
 	b := newBed(t)
 	b.Hosts("gate", "db")
 	b.Write("hosts", "db ansible_host=<db> ansible_ssh_args=-J<gate> ansible_ssh_retries=2")
-	wait := b.hold(t.Context(), "db")
+	wait := b.hold(t.Context())
 	b.Host("gate").PowerOff()
 	b.Host("gate").PowerOn()
 	_, err := wait()
@@ -155,7 +155,7 @@ func TestCancelledSessionLeavesTheConnectionToOthers(t *testing.T) {
 	b.Hosts("db")
 	b.Write("hosts", "db ansible_host=<db>")
 	ctx, cancel := context.WithCancel(t.Context())
-	wait := b.hold(ctx, "db")
+	wait := b.hold(ctx)
 	cancel()
 	_, err := wait()
 	testbed.Fails(t, err, "canceled")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/remote"
 	"github.com/pinhop/pinhop/internal/wire"
 	"github.com/pinhop/pinhop/pool"
 )
@@ -87,6 +88,8 @@ func (c *Client) request(ctx context.Context, req wire.Request, s streams) (*wir
 }
 
 func (c *Client) converse(ctx context.Context, conn *wire.Conn, req wire.Request, s streams) (*wire.Result, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() { conn.Socket.Close() })()
 	req.Caller = c.Caller
 	for err := conn.Send(wire.Message{Request: &req}); err == nil; {
@@ -106,11 +109,11 @@ func (c *Client) converse(ctx context.Context, conn *wire.Conn, req wire.Request
 		case m.Ready && req.Op == wire.Tunnel:
 			return nil, conn.Write(wire.Raw, nil)
 		case m.Ready:
-			go feed(conn, s.in)
+			go feed(conn, s.in, cancel)
 		}
 	}
 	if ctx.Err() != nil {
-		return nil, ctx.Err()
+		return nil, context.Cause(ctx)
 	}
 	return nil, fault.Unreachable("lost the daemon in mid-request").WithHint("a command that had started may or may not have finished")
 }
@@ -137,15 +140,14 @@ func receive(conn *wire.Conn, s streams) (wire.Message, error) {
 	}
 }
 
-func feed(conn *wire.Conn, in io.Reader) {
+// feed stops quietly if a write fails, since the request is then over.
+func feed(conn *wire.Conn, in io.Reader, fail func(error)) {
 	if in != nil {
-		if _, err := io.Copy(conn.Writer(wire.Input), in); err != nil {
-			// Input that broke off must not look complete. The daemon's last word can still be read.
-			_ = conn.Socket.CloseWrite()
+		if _, err := io.Copy(conn.Writer(wire.Input), remote.Watched(in, fail)); err != nil {
 			return
 		}
 	}
-	_ = conn.Write(wire.End, nil) // the request may be over
+	_ = conn.Write(wire.End, nil)
 }
 
 func (c *Client) answer(ctx context.Context, q *wire.Query) *wire.Answer {

@@ -208,11 +208,12 @@ func (c *dnsClient) ask(servers []string, name string, kind uint16) (*dns.Msg, e
 	for range dnsRounds {
 		for _, server := range servers {
 			reply, err := c.exchange(server, name, kind)
-			if err != nil {
+			switch {
+			case err != nil:
 				c.silent.Add(server, c.now())
-			} else if reply.Rcode == dns.RcodeSuccess || reply.Rcode == dns.RcodeNameError {
+			case reply.Rcode == dns.RcodeSuccess || reply.Rcode == dns.RcodeNameError:
 				return reply, nil
-			} else {
+			default:
 				err = errors.New(dns.RcodeToString[reply.Rcode])
 			}
 			var network *net.OpError

@@ -195,7 +195,8 @@ func (b *hopBuilder) unresolved(cause *dnsError) error {
 
 // checkAddress keeps out whatever a shell or ssh would read as more than a name.
 func checkAddress(address Var) error {
-	host, problem := address.Value, ""
+	var problem string
+	host := address.Value
 	odd := strings.IndexFunc(host, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(".-_:%+/=", r)
 	})

@@ -165,7 +165,7 @@ func (j *job) wayTo(name string) (summary, way string, err error) {
 	route, err := apart.routeOf(s)
 	if err != nil { // one host without a route is enough to make the name ambiguous
 		summary, _, _ = strings.Cut(err.Error(), "\n")
-		return summary, summary, nil //nolint:nilerr // the error is reported in the list
+		return summary, summary, nil
 	}
 	if route.Target == nil {
 		return route.Connection + " connection", route.Connection + " " + name, nil

@@ -221,7 +221,7 @@ func (j *job) withoutSSH(host string, args *sshArgs) (sshValues, error) {
 		case "sendenv", "setenv":
 			values[o.key] = append(values[o.key], o.fields()...)
 		default:
-			if o.value != "" && strings.Contains("+-^", o.value[:1]) {
+			if strings.IndexAny(o.value, "+-^") == 0 {
 				return nil, fault.At(o.by.Source, "changing a default list in %s needs ssh, which is not on PATH", sshOptions[o.key].name)
 			}
 			if sshOptions[o.key].treatment == honoured {

@@ -55,7 +55,7 @@ func (h Host) Run(ctx context.Context, cmd Command) (status int, err error) {
 	go func() {
 		if cmd.Stdin != nil {
 			// A failed write means that the command has stopped reading, which is its right.
-			_, _ = io.Copy(session, failing{cmd.Stdin, cancel})
+			_, _ = io.Copy(session, Watched(cmd.Stdin, cancel))
 		}
 		_ = session.CloseWrite()
 	}()
@@ -144,7 +144,10 @@ func awaitExit(requests <-chan *ssh.Request) (end exit) {
 	return end
 }
 
-// failing reports a reader's error, so that input that broke off is not taken for complete.
+// Watched returns a reader that also reports its errors, so that input that broke off is not taken
+// for complete.
+func Watched(in io.Reader, report func(error)) io.Reader { return failing{in, report} }
+
 type failing struct {
 	io.Reader
 	report func(error)

@@ -141,7 +141,7 @@ var (
 )
 
 func (p *literalParser) number() (any, bool) {
-	if !strings.Contains("+-.0123456789", p.rest[:1]) {
+	if !startsLikeNumber(p.rest) {
 		return nil, false
 	}
 	if text := pythonFloat.FindString(p.rest); text != "" {

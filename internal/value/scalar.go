@@ -13,6 +13,9 @@ var (
 	yamlFloat  = regexp.MustCompile(`^([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?$`)
 )
 
+// startsLikeNumber spares most text the patterns.
+func startsLikeNumber(text string) bool { return strings.IndexByte("+-.0123456789", text[0]) >= 0 }
+
 // plainScalar gives unquoted YAML text its YAML 1.1 type. yaml.v3 would apply 1.2's rules.
 func plainScalar(text string) any {
 	switch text {
@@ -29,7 +32,7 @@ func plainScalar(text string) any {
 	case ".nan", ".NaN", ".NAN":
 		return math.NaN()
 	}
-	if !strings.Contains("+-.0123456789", text[:1]) {
+	if !startsLikeNumber(text) {
 		return text
 	}
 	digits := strings.ReplaceAll(text, "_", "")

@@ -174,9 +174,7 @@ def _greet(connection: socket.socket) -> None:
 
 def _start_daemon() -> str:
     try:
-        done = subprocess.run(
-            [settings.PROGRAM, "daemon", "--detach"], stdin=subprocess.DEVNULL, capture_output=True, check=False
-        )
+        done = subprocess.run([settings.PROGRAM, "daemon", "--detach"], stdin=subprocess.DEVNULL, capture_output=True, check=False)
     except OSError as error:
         raise AnsibleConnectionFailure(f"pinhop: cannot start the daemon: {error}") from None
     if done.returncode:

@@ -21,9 +21,10 @@ from .work import Work
 
 def adopt(connection: Any, work: Work) -> None:
     """Turn Ansible's own ssh connection into pinhop's. Its options stay, and none of its ways to a host."""
-    if "mitogen" in type(connection).__module__:
+    base: type = type(connection)
+    if "mitogen" in base.__module__:
         raise AnsibleError("pinhop: the Mitogen strategy makes its own connections\nhint: use the linear or free strategy")
-    connection.__class__ = _class_over(type(connection))
+    connection.__class__ = _class_over(base)
     connection.pinhop_work = work
 
 

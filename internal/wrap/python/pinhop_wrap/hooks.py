@@ -162,7 +162,9 @@ def _reset_or_warn(reset: Method) -> None:
         Display().warning(f"cannot reset the connection: {error}")
 
 
-def _execute_module(original: Method, action: Any, module_name: Any = None, module_args: Any = None, *args: Any, **kwargs: Any) -> Any:
+def _execute_module(
+    original: Method, action: Any, module_name: Any = None, module_args: Any = None, *args: Any, **kwargs: Any
+) -> Any:
     if module_name not in rsync.MODULES or _Item.work is None or action._connection.transport != "local":
         return original(action, module_name, module_args, *args, **kwargs)
     if _Item.work.delegate is not None:

@@ -11,6 +11,8 @@ try:
 except ImportError:  # before 2.19, YAML's strings carry their own position
     Origin = None
 
+TAGGED = Origin is not None  # whether this Ansible tags its values, as it does from 2.19 on
+
 
 def shorten(path: str) -> str:
     """Return a path as the user would have given it. Ansible has made them all absolute."""

@@ -29,7 +29,7 @@ def render(templar_type: Any, loader: Any, variables: Mapping[str, Any], raw: An
 
 def inert(value: Any) -> Any:
     """Keep a rendered value from being rendered again, which from 2.19 on it never is."""
-    return unsafe_proxy.wrap_var(value) if places.Origin is None else value
+    return value if places.TAGGED else unsafe_proxy.wrap_var(value)
 
 
 def _as_text(value: Any) -> str:

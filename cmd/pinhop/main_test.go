@@ -1,0 +1,45 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/pinhop/pinhop/internal/testbed"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"pinhop": main}) }
+
+func TestCommandLine(t *testing.T) {
+	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
+		b := testbed.New(t)
+		b.Write("<home>/ssh_config", "IdentityFile none\nUser me")
+		env.Vars = append(append(env.Vars, b.Env...), "PATH="+b.Path("<home>/bin")+":"+os.Getenv("PATH"))
+		return nil
+	}})
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	const module = "github.com/pinhop/pinhop/"
+	order := strings.Fields(`internal/fault internal/words internal/stamp internal/textfile internal/value internal/sshblock
+		internal/inventory config resolver pool internal/remote internal/wire proxy
+		internal/prompt internal/explain internal/wrap internal/fleet internal/demo cmd/pinhop internal/testbed`)
+	listing, err := exec.Command("go", "list", "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, module+"...").Output()
+	testbed.Must(t, err)
+	for line := range strings.Lines(string(listing)) {
+		paths := strings.Fields(line)
+		rank := slices.Index(order, strings.TrimPrefix(paths[0], module))
+		if rank < 0 {
+			t.Errorf("%s has no place in the order", paths[0])
+		}
+		for _, path := range paths[1:] {
+			if name, ours := strings.CutPrefix(path, module); ours && slices.Index(order, name) > rank {
+				t.Errorf("%s imports %s", paths[0], name)
+			}
+		}
+	}
+}

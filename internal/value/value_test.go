@@ -1,0 +1,112 @@
+package value
+
+import (
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// show writes a value so that its type can be seen.
+func show(v any) string {
+	var items []string
+	switch v := v.(type) {
+	case []any:
+		for _, item := range v {
+			items = append(items, show(item))
+		}
+		return "[" + strings.Join(items, " ") + "]"
+	case *Map:
+		for _, e := range v.Entries() {
+			items = append(items, e.Key+":"+show(e.Value))
+		}
+		return "{" + strings.Join(items, " ") + "}"
+	case string:
+		return fmt.Sprintf("%q", v)
+	case Unsafe, Vaulted:
+		return fmt.Sprintf("%T(%s)", v, v)
+	case nil:
+		return "None"
+	}
+	text, _ := Text(v)
+	return text
+}
+
+func TestYAMLIsVersion11(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                                    "None",
+		"[yes, No, on, OFF, y, 'yes', ~]":     `[True False True False "y" "yes" None]`,
+		"[0644, 0o644, 089, 0x1F, 1_000, -3]": `[420 "0o644" "089" 31 1000 -3]`,
+		"- 22:22\n- 1.5\n- 1e3\n- 1.0e+3":     `[1342 1.5 "1e3" 1000.0]`,
+		"[10.0.0.1, !!str 5, !unsafe '{{ a']": `["10.0.0.1" "5" value.Unsafe({{ a)]`,
+		"{b: 1, a: 2, b: 3}":                  "{b:3 a:2}",
+		"- &x {a: 1, b: 1}\n- {b: 2, <<: *x}": "[{a:1 b:1} {b:2 a:1}]",
+		`{"json": [null, true]}`:              "{json:[None True]}",
+	} {
+		if got, err := ParseYAML(text, "f"); err != nil || show(got) != want {
+			t.Errorf("%q gave %s, %v; want %s", text, show(got), err, want)
+		}
+	}
+}
+
+func TestBadYAMLHasItsLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"a: 1\nb: c: d":                 "f:2: this is not valid YAML",
+		"a:\n\tb: 1":                    "f:2: this is not valid YAML",
+		"a: 1\n---\nb: 2":               "f:2: a second YAML document",
+		"a: 1\nb: {{ c }}":              "f:2: a key must be plain text",
+		"a: &x\n  - *x":                 "f:2: the alias *x is inside its own anchor",
+		"a: 1\nb: !secret c":            "f:2: unknown YAML tag",
+		"a: 1\n<<: 2":                   "f:2: << needs a map",
+		strings.Repeat("- ", 300) + "x": "f:1: values are nested more than 200 deep",
+	} {
+		if _, err := ParseYAML(text, "f"); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%.40q gave %v; want %s", text, err, want)
+		}
+	}
+}
+
+func TestAliasesAreNotExpanded(t *testing.T) {
+	text := "l0: &l0 [x]\n"
+	for i := 1; i < 60; i++ {
+		text += fmt.Sprintf("l%d: &l%[1]d [*l%d, *l%[2]d]\n", i, i-1)
+	}
+	document, err := ParseYAML(text, "f")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if e, _ := document.(*Map).Get("l59"); e.Pos.String() != "f:60" || len(e.Value.([]any)) != 2 {
+		t.Errorf("the last entry is at %v", e.Pos)
+	}
+}
+
+func TestPythonLiterals(t *testing.T) {
+	for text, want := range map[string]string{
+		"22": "22", "022": `"022"`, "0o22": "18", "1.50": "1.5", "10.0.0.1": `"10.0.0.1"`, "-5": "-5",
+		"True": "True", "true": `"true"`, "Trueish": `"Trueish"`, "None": "None", "": `""`,
+		`'a' "b\n"`: `"ab\n"`, `'open`: `"'open"`, "5 # note": "5",
+		"[1, 'a',]": `[1 "a"]`, "1,2": "[1 2]", "(1)": "1", "{'k': [None]}": "{k:[None]}", "{{ x }}": `"{{ x }}"`, "[a]": `"[a]"`,
+	} {
+		if got := show(ParseLiteral(text)); got != want {
+			t.Errorf("%q gave %s, not %s", text, got, want)
+		}
+	}
+}
+
+func TestAnyTextIsReadOrRefusedWithItsFile(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
+	pieces := strings.Split("a|1|0x|.|-|: |- |,|[|]|{|}|(|)|'|\"|\\|&a |*a|<<|!|!!int |#|\n|  |? |---", "|")
+	rapid.Check(t, func(t *rapid.T) {
+		for _, parts := range rapid.SliceOfN(rapid.SliceOf(rapid.SampledFrom(pieces)), 50, 50).Draw(t, "texts") {
+			text := strings.Join(parts, "")
+			show(ParseLiteral(text))
+			if _, err := ParseYAML(text, "f"); err != nil && !strings.HasPrefix(err.Error(), "f:") {
+				t.Fatalf("%q gave %v", text, err)
+			}
+		}
+	})
+}

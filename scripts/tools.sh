@@ -1,0 +1,76 @@
+# shellcheck shell=bash
+# Finds or installs what scripts/test needs. Sourced, not run.
+
+golangci_lint=2.12.2 ruff=0.16.9 mypy=2.3.0 newer_ansible=2.20
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/pinhop-tools
+
+step() {
+  echo "== $*" >&2
+  "$@"
+}
+
+have() { command -v "$1" >/dev/null; }
+
+have go || {
+  echo "Go is missing: install 1.26 or later from https://go.dev/dl" >&2
+  exit 1
+}
+
+apt_install() {
+  local missing=() package as_root=()
+  have apt-get || return 0 # elsewhere, a test that lacks a program names it
+  for package; do
+    [ "$(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  step "${as_root[@]}" apt-get update -qq
+  step "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+install_packages() {
+  local packages=(openssh-client openssh-server ansible rsync python3 gcc libc6-dev) # the race detector needs cgo
+  [ "$(id -u)" != 0 ] || packages+=(sudo iproute2 lxc)                               # for e2e/privileged
+  apt_install "${packages[@]}"
+}
+
+# from_conda FOLDER PACKAGE...
+from_conda() {
+  step micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
+}
+
+install_linters() {
+  local dir=$tools/linters-$golangci_lint-$ruff-$mypy
+  if [ ! -e "$dir/complete" ]; then
+    rm -rf "$dir"
+    if have micromamba; then
+      from_conda "$dir" "golangci-lint=$golangci_lint" "ruff=$ruff" "mypy=$mypy"
+    else
+      apt_install python3-venv
+      step python3 -m venv "$dir"
+      step "$dir/bin/pip" install --quiet "ruff==$ruff" "mypy==$mypy"
+      GOBIN=$dir/bin step go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint"
+    fi
+    touch "$dir/complete"
+  fi
+  # Not the whole of its bin, which may have a Python and a Go of its own.
+  mkdir -p "$dir/only"
+  ln -sf "$dir"/bin/{golangci-lint,ruff,mypy} "$dir/only"
+  PATH=$dir/only:$PATH
+}
+
+# ansibles prints NAME=PATH for the system's ansible-playbook and, given micromamba, for a newer one.
+ansibles() {
+  local dir=$tools/ansible-$newer_ansible
+  printf system=%s "$(PATH=/usr/bin:$PATH command -v ansible-playbook)"
+  if ! have micromamba; then
+    echo "ansible-core $newer_ansible is left out, since micromamba is missing." >&2
+    return
+  fi
+  if [ ! -e "$dir/complete" ]; then
+    rm -rf "$dir"
+    from_conda "$dir" "ansible-core=$newer_ansible" ansible || return # the latter has synchronize
+    touch "$dir/complete"
+  fi
+  printf :%s=%s "$newer_ansible" "$dir/bin/ansible-playbook"
+}
