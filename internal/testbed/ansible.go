@@ -19,18 +19,24 @@ func EachAnsible(t *testing.T, test func(t *testing.T, b *Bed)) {
 	for _, ansible := range listed {
 		t.Run(ansible[1], func(t *testing.T) {
 			t.Parallel()
-			b := WithPinhop(t)
-			for _, name := range []string{"ansible", "ansible-playbook", "ansible-vault", "ansible-doc"} {
-				Must(t, os.Symlink(filepath.Join(filepath.Dir(ansible[2]), name), b.Path("<home>/bin/"+name)))
-			}
-			b.Setenv("ANSIBLE_NOCOLOR", "1")
-			b.Setenv("ANSIBLE_GATHERING", "explicit")
-			b.Setenv("ANSIBLE_PYTHON_INTERPRETER", Program(t, "python3"))
-			b.Setenv("ANSIBLE_REMOTE_TMP", "<home>/remote-tmp")
-			b.Write("ansible.cfg", "") // or the machine's would count
-			test(t, b)
+			test(t, WithAnsible(t, ansible[2]))
 		})
 	}
+}
+
+// WithAnsible returns a bed WithPinhop that also has an ansible-playbook, and its siblings, on its PATH.
+func WithAnsible(t testing.TB, playbook string) *Bed {
+	t.Helper()
+	b := WithPinhop(t)
+	for _, name := range []string{"ansible", "ansible-playbook", "ansible-vault", "ansible-doc", "ansible-inventory"} {
+		Must(t, os.Symlink(filepath.Join(filepath.Dir(playbook), name), b.Path("<home>/bin/"+name)))
+	}
+	b.Setenv("ANSIBLE_NOCOLOR", "1")
+	b.Setenv("ANSIBLE_GATHERING", "explicit")
+	b.Setenv("ANSIBLE_PYTHON_INTERPRETER", Program(t, "python3"))
+	b.Setenv("ANSIBLE_REMOTE_TMP", "<home>/remote-tmp")
+	b.Write("ansible.cfg", "") // or the machine's would count
+	return b
 }
 
 // NeedsSynchronize checks for rsync and for ansible.posix, which ansible-core alone does not have.

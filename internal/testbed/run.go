@@ -86,7 +86,9 @@ func (b *Bed) Launch(cmd *exec.Cmd) (wait func() Outcome) {
 	return func() Outcome {
 		b.T.Helper()
 		_ = cmd.Wait() // the status says it
-		b.T.Logf("%q ended with %v\n%s%s", cmd.Args[1:], cmd.ProcessState, &stdout, &stderr)
+		if _, timed := b.T.(*testing.B); !timed || !cmd.ProcessState.Success() { // a benchmark prints all that is logged
+			b.T.Logf("%q ended with %v\n%s%s", cmd.Args[1:], cmd.ProcessState, &stdout, &stderr)
+		}
 		return Outcome{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String(), b}
 	}
 }
