@@ -85,7 +85,7 @@ func (b *Bed) Launch(cmd *exec.Cmd) (wait func() Outcome) {
 	Must(b.T, cmd.Start())
 	return func() Outcome {
 		b.T.Helper()
-		_ = cmd.Wait() // the status says it
+		_ = cmd.Wait()                                                           // the status says it
 		if _, timed := b.T.(*testing.B); !timed || !cmd.ProcessState.Success() { // a benchmark prints all that is logged
 			b.T.Logf("%q ended with %v\n%s%s", cmd.Args[1:], cmd.ProcessState, &stdout, &stderr)
 		}
