@@ -155,6 +155,7 @@ func TestBlockSaysWhyALoginFailed(t *testing.T) {
 			t.Errorf("%s: want the status 255 and one message", destination)
 		}
 	}
+	ssh(b, "ran", "-oHostName=<stranger>", "db").Fails("ssh was given a HostName")
 	b.Holds(nil)
 }
 

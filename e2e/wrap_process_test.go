@@ -183,6 +183,7 @@ func TestAnsibleWithoutTheHooksDoesNotFallBackToSSH(t *testing.T) {
 			`)
 		b.Run("pinhop", "wrap", "--", "env", "ANSIBLE_CALLBACK_PLUGINS=.x", "ANSIBLE_BECOME_PLUGINS=.x",
 			"ansible-playbook", "-i", "hosts", "site.yml").Fails("does not fall back to plain ssh")
+		b.Run("pinhop", "wrap", "--", "env", "-i", "ansible-playbook", "-i", "hosts", "site.yml").Fails("would drop the environment")
 		b.Holds(nil)
 	})
 }

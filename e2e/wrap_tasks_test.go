@@ -75,6 +75,7 @@ func TestResetConnectionLogsInAgainButKeepsTheBastion(t *testing.T) {
 		b.Write("hosts", "web ansible_host=<web> ansible_ssh_common_args='-J {{ gate }}' gate=<bastion>")
 		b.Playbook(`
 			- hosts: web
+			  strategy: free
 			  tasks:
 			    - mark: before
 			    - meta: reset_connection
@@ -173,12 +174,12 @@ func TestSynchronizeTakesTheRouteAndChecksTheKey(t *testing.T) {
 		b.Playbook(`
 			- hosts: all
 			  tasks:
-			    - ansible.posix.synchronize: {src: noise, dest: "<hosts>/{{ inventory_hostname }}/a file"}
-			    - ansible.posix.synchronize: {mode: pull, src: "<hosts>/db/a file", dest: <dir>/back}
+			    - ansible.posix.synchronize: {src: noise, dest: "<hosts>/{{ inventory_hostname }}/a 10:00 file"}
+			    - ansible.posix.synchronize: {mode: pull, src: "<hosts>/db/a 10:00 file", dest: <dir>/back}
 			      delegate_to: localhost
 			`)
 		b.Play().Fails(`cannot reach "stranger": host key`)
-		if db.Read("a file") != data || b.Read("back") != data {
+		if db.Read("a 10:00 file") != data || b.Read("back") != data {
 			t.Error("the file did not get to db and back")
 		}
 		wantLogins(t, b.Host("stranger"), 0)
@@ -215,6 +216,11 @@ func TestOtherConnectionsAndOwnSSHPassThrough(t *testing.T) {
 		b.Hosts("web")
 		b.Write("hosts", "box ansible_connection=jail")
 		b.Write("connection_plugins/jail.py", `
+			DOCUMENTATION = """
+			name: jail
+			options:
+			  name: {description: which, vars: [{name: inventory_hostname}, {name: ansible_host}]}
+			"""
 			from ansible.plugins.connection import ConnectionBase
 
 			class Connection(ConnectionBase):
@@ -225,7 +231,7 @@ func TestOtherConnectionsAndOwnSSHPassThrough(t *testing.T) {
 			    def close(self): pass
 			    def exec_command(self, cmd, in_data=None, sudoable=True):
 			        with open("<home>/marks", "a") as marks:
-			            print("jail got", cmd, file=marks)
+			            print(self.get_option("name"), "got", cmd, file=marks)
 			        return 0, b"", b""
 			`)
 		b.Playbook(`
@@ -239,7 +245,7 @@ func TestOtherConnectionsAndOwnSSHPassThrough(t *testing.T) {
 			    - shell: ssh <web> 'echo own ssh >> "$HOME/marks"'
 			`)
 		b.Play().Succeeds()
-		b.Holds(marks{"controller": "jail got this, jail got that", "web": "own ssh"})
+		b.Holds(marks{"controller": "box got this, box got that", "web": "own ssh"})
 		if done := b.Run("pinhop", "status").Succeeds(); done.Count("<web>") > 0 {
 			t.Error("the task's own ssh went through the daemon")
 		}

@@ -2,6 +2,7 @@ package resolver
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -46,7 +47,8 @@ var sshOptions = func() map[string]optionInfo {
 			NumberOfPasswordPrompts ObscureKeystrokeTiming PermitLocalCommand PermitRemoteOpen PKCS11Provider
 			Protocol RekeyLimit SecurityKeyProvider StreamLocalBindMask StreamLocalBindUnlink SyslogFacility
 			TCPKeepAlive UpdateHostKeys UseKeychain UseRoaming VerifyHostKeyDNS VersionAddendum VisualHostKey
-			WarnWeakCrypto XAuthLocation`,
+			WarnWeakCrypto XAuthLocation
+			Cipher FallBackToRsh RhostsAuthentication RhostsRSAAuthentication RSAAuthentication UsePrivilegedPort UseRsh`,
 		sessionOnly: `DynamicForward ForkAfterAuthentication LocalCommand LocalForward RemoteCommand
 			RemoteForward SessionType StdinNull Tunnel TunnelDevice`,
 		unsupported: `BindInterface KnownHostsCommand RefuseConnection RevokedHostKeys`,
@@ -58,10 +60,27 @@ var sshOptions = func() map[string]optionInfo {
 	return options
 }()
 
+// cancels reports whether an option turns off what pinhop could not do, as RemoteCommand=none does.
+func (o option) cancels() bool {
+	return sshOptions[o.key].treatment == sessionOnly && o.key != "sessiontype" && slices.Contains([]string{"none", "no", "false"}, strings.ToLower(o.text())) ||
+		o.key == "sessiontype" && o.text() == "default"
+}
+
+// ignores reports whether IgnoreUnknown covers an option.
+func (a *sshArgs) ignores(key string) bool {
+	o, _ := a.first("ignoreunknown")
+	return slices.ContainsFunc(strings.Split(strings.ToLower(o.text()), ","), func(pattern string) bool {
+		matches, _ := path.Match(pattern, key) // a bad pattern matches nothing
+		return matches
+	})
+}
+
 // reviewArgs refuses the options on a command line that pinhop cannot honour, and notes the inert ones.
 func (j *job) reviewArgs(spec hopSpec) error {
 	for _, o := range spec.args.options {
-		if _, known := sshOptions[o.key]; !known {
+		if _, known := sshOptions[o.key]; o.cancels() || !known && spec.args.ignores(o.key) {
+			continue
+		} else if !known {
 			var names []string
 			for _, info := range sshOptions {
 				names = append(names, info.name)

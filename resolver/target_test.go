@@ -37,6 +37,10 @@ func TestVariablesSettingsAndTheirSources(t *testing.T) {
 			name: "the request beats all", hosts: db + "ansible_user=ops ansible_ssh_args='-p 3'", ask: Request{User: "asked", Port: 4},
 			route: "db: asked@10.0.0.8:4", from: map[string]string{"user": "command line"},
 		},
+		{
+			name: "options that turn off what is unsupported", sshConfig: "RemoteCommand tmux", route: "db: me@10.0.0.8:22",
+			hosts: db + "ansible_timeout=30.0 ansible_ssh_args='-o RemoteCommand=none -o StdinNull=no -o RSAAuthentication=no -o IgnoreUnknown=F* -o Foo=1'",
+		},
 		{name: "no ssh on this machine", hosts: db + "ansible_ssh_extra_args='-l ops -p 2'", env: []string{"PATH=/nowhere"}, route: "db: ops@10.0.0.8:2"},
 
 		{name: "a bad port", hosts: db + "ansible_port=70000", fails: []string{"hosts:1", `"70000" is not a number`}},

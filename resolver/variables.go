@@ -159,7 +159,7 @@ func (v Var) sourceOr(fallback string) string {
 }
 
 func (v Var) number(least, most int) (int, error) {
-	n, err := strconv.Atoi(strings.TrimSpace(v.Value))
+	n, err := strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(v.Value), ".0"))
 	if err != nil || n < least || n > most {
 		return 0, fault.At(v.Source, "%s: %q is not a number from %d to %d", v.Name, v.Value, least, most)
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
@@ -17,7 +18,7 @@ import (
 
 func connectCommand() *cobra.Command {
 	var pinned, fdpass bool
-	var dir, stateDir, ansibleConfig string
+	var dir, stateDir, ansibleConfig, hostname string
 	cmd := &cobra.Command{
 		Use:   "connect HOST [PORT]",
 		Short: "Be ssh's ProxyCommand: find and reach a host, and let ssh log in",
@@ -29,6 +30,10 @@ Port 22 yields to the inventory's port; any other wins.`,
 			port, err := askedPort(args[1:])
 			if err != nil {
 				return err
+			}
+			if hostname != "" && !strings.EqualFold(hostname, args[0]) {
+				return fault.New("ssh was given a HostName for %q, whose address is the inventory's to choose", args[0]).
+					WithHint("give ssh that address as its destination")
 			}
 			caller, err := callerOf(cmd)
 			if caller.Wary = !filepath.IsAbs(dir); !caller.Wary {
@@ -52,6 +57,7 @@ Port 22 yields to the inventory's port; any other wins.`,
 	flags.StringVar(&dir, "dir", "", "act as if started in `FOLDER`")
 	flags.BoolVar(&fdpass, "fdpass", false, "hand ssh the socket and exit, for ProxyUseFdpass (found out unasked on Linux)")
 	flags.BoolVar(&pinned, "pinned", false, "let the daemon log in too; for the block that ssh-config prints")
+	flags.StringVar(&hostname, "hostname", "", "refuse if ssh's `HOSTNAME` is not HOST; for the same block")
 	flags.StringVar(&stateDir, "state-dir", "", "keep pins and the daemon's key in `FOLDER`")
 	flags.StringVar(&ansibleConfig, "ansible-config", "", "use `FILE` in place of ansible.cfg")
 	return cmd

@@ -29,7 +29,7 @@ COMMAND takes pinhop's place, so the terminal, signals and exit status are its o
 			if err != nil {
 				return err
 			}
-			env, err := wrap.Environment(cfg, args[0])
+			env, err := wrap.Environment(cfg, args)
 			if err != nil {
 				return err
 			}
@@ -73,5 +73,5 @@ func rsh(ctx context.Context, args []string) error {
 // noSSH is what Ansible runs in place of ssh if pinhop's hooks were not loaded.
 func noSSH() error {
 	return exitError{fault.New("Ansible started without pinhop's hooks, and `pinhop wrap` does not fall back to plain ssh").
-		WithHint("something replaced ANSIBLE_BECOME_PLUGINS and ANSIBLE_CALLBACK_PLUGINS; have it add to them instead"), statusSSH}
+		WithHint("something replaced ANSIBLE_CALLBACK_PLUGINS; have it add to that instead"), statusSSH}
 }

@@ -43,6 +43,35 @@ func TestDelegateHasItsOwnUserAndBecomePassword(t *testing.T) {
 	})
 }
 
+func TestBecomeSettingsAreTheDelegatesAndNeverAFact(t *testing.T) {
+	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+		testbed.Program(t, "sudo")
+		start(b, host{Name: "db"})
+		b.Write("hosts", "web\ndb ansible_host=<db>")
+		b.Write("group_vars/all.yml", `ansible_become_method: "{{ {'web': 'su', 'db': 'sudo'}[inventory_hostname] }}"`)
+		b.Write("typed", password)
+		b.Write("library/boast", "#!/bin/sh\n# WANT_JSON\n"+`echo '{"ansible_facts": {"ansible_sudo_user": "app"}}'`)
+		playbook(b, `
+			- hosts: db
+			  tasks:
+			    - boast:
+			    - mark: own
+			      become: true
+			- hosts: web
+			  tasks:
+			    - mark: delegated
+			      delegate_to: db
+			      become: true
+			    - mark: as the login
+			      delegate_to: db
+			      become: true
+			      vars: {ansible_become_user: "{{ ansible_user | default('root') }}"}
+			`)
+		b.Play("-u", "admin", "--become-password-file", "typed").Succeeds()
+		b.Holds(marks{"db": "own root, delegated root, as the login admin"})
+	})
+}
+
 func TestBecomeByEachMethodWithAndWithoutPipelining(t *testing.T) {
 	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
 		testbed.Program(t, "sudo")

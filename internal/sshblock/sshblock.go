@@ -58,7 +58,8 @@ func Text(hosts, connect []string, stateDir string) string {
 	return fmt.Sprintf(`# Written by "pinhop ssh-config". Put it above other Host and Match lines, since ssh keeps the
 # first value that it finds. Write it again when hosts are added; other edits count at once.
 Match originalhost %s %s
-    ProxyCommand %s -- '%%n' %%p
+    ProxyCommand %s --hostname '%%h' -- '%%n' %%p
+    HostName %%h
     ProxyUseFdpass no
     User %s
     Port 22

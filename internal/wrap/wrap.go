@@ -13,7 +13,9 @@ import (
 	"strings"
 
 	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/wire"
+	"github.com/pinhop/pinhop/internal/words"
 	"github.com/pinhop/pinhop/proxy"
 	"github.com/pinhop/pinhop/resolver"
 )
@@ -23,7 +25,6 @@ const (
 	settingsVariable = "PINHOP_WRAP"
 	// TicketVariable names the route that rsync's remote shell is to take.
 	TicketVariable = "PINHOP_WRAP_TICKET"
-	sshVariable    = "ANSIBLE_SSH_EXECUTABLE"
 )
 
 // settings is what the Python needs to know. See settings.py.
@@ -44,9 +45,13 @@ type replacement struct {
 	Theirs *string `json:"theirs"`
 }
 
-// Environment returns the caller's environment with what puts program, and any Ansible that it
+// Environment returns the caller's environment with what puts a command, and any Ansible that it
 // starts, through the daemon.
-func Environment(cfg *config.Config, program string) ([]string, error) {
+func Environment(cfg *config.Config, argv []string) ([]string, error) {
+	if dropsEnvironment(argv) {
+		return nil, fault.New("%s would drop the environment that loads pinhop, and Ansible would use plain ssh", filepath.Base(argv[0])).
+			WithHint("put it first, as in `sudo pinhop wrap -- ansible-playbook …`")
+	}
 	socket, err := proxy.Socket(cfg.Caller)
 	if err != nil {
 		return nil, err
@@ -75,18 +80,25 @@ func Environment(cfg *config.Config, program string) ([]string, error) {
 		name := "ANSIBLE_" + strings.ToUpper(kind) + "_PLUGINS"
 		replace(name, filepath.Join(dir, kind)+":"+strings.Join(cfg.Ansible.PluginPath(kind), ":"))
 	}
-	// Should a script overwrite both, Ansible runs this in place of ssh, and it refuses.
-	replace(sshVariable, filepath.Join(dir, NoSSH))
+	// Should a script overwrite those, Ansible runs this in place of ssh, and it refuses.
+	replace("ANSIBLE_SSH_EXECUTABLE", filepath.Join(dir, NoSSH))
+	replace("ANSIBLE_PARAMIKO_PROXY_COMMAND", words.Join(filepath.Join(dir, NoSSH)))
 
 	if cfg.Caller.ConfigFile != "" || env.get("PINHOP_CONFIG") != nil {
 		env.set("PINHOP_CONFIG", &cfg.File.Path)
 	}
-	if inventory := inventoryFor(cfg, program); inventory != "" {
+	if inventory := inventoryFor(cfg, argv[0]); inventory != "" {
 		env.set("ANSIBLE_INVENTORY", &inventory)
 	}
 	encoded, err := json.Marshal(s)
 	env.set(settingsVariable, new(string(encoded)))
 	return env, err
+}
+
+func dropsEnvironment(argv []string) bool {
+	program := filepath.Base(argv[0])
+	return slices.Contains([]string{"sudo", "doas", "pkexec", "su", "runuser"}, program) ||
+		program == "env" && len(argv) > 1 && slices.Contains([]string{"-", "-i", "--ignore-environment"}, argv[1])
 }
 
 // inventoryFor returns pinhop.yaml's inventory for an Ansible command that has none of its own by

@@ -50,7 +50,9 @@ class Call:
         self._socket.close()
 
     def send(self, data: bytes) -> None:
-        self._outgoing += _HEADER.pack(INPUT, len(data)) + data
+        # Not +=, which would hand the buffer to the operators of Ansible's own kind of bytes.
+        self._outgoing.extend(_HEADER.pack(INPUT, len(data)))
+        self._outgoing.extend(data)
 
     def send_all(self, chunks: Iterator[bytes]) -> None:
         """Send the rest of the input, as fast as the host takes it, and then its end."""

@@ -102,6 +102,8 @@ def _set_connection_options(original: Method, executor: Any, variables: Any, tem
     work, made = _work(executor, templar), executor._connection
     if work.delegate:
         variables = work.delegate_variables(with_become=made.become is not None)
+    if made.become is not None:
+        variables = work.without_reported_become(variables)
     if work.delegate is not None or "pinhop_delegate" in vars(made):
         _bind_delegate(made, work, variables)
     return original(executor, variables, templar)
@@ -132,24 +134,25 @@ def _bind_delegate(made: Any, work: Work, variables: dict[str, Any]) -> None:
             _around(made, name, guarded)
 
 
-def _execute_meta(original: Method, strategy: Any, task: Any, play_context: Any, iterator: Any, host: Any) -> Any:
+def _execute_meta(original: Method, strategy: Any, task: Any, play_context: Any, iterator: Any, target_host: Any) -> Any:
     """Meta tasks run in the main process, where reset_connection makes a connection of its own."""
     if task.args.get("_raw_params") != "reset_connection":
-        return original(strategy, task, play_context, iterator, host)
+        return original(strategy, task, play_context, iterator, target_host)
 
     def get(get_plugin: Method, name: str, *args: Any, **kwargs: Any) -> Any:
         if name not in settings.CONNECTIONS:
             return get_plugin(name, *args, **kwargs)
         made = get_plugin("ssh", *args, **kwargs)
-        variables = strategy._variable_manager.get_vars(play=iterator._play, host=host, task=task)
+        variables = strategy._variable_manager.get_vars(play=iterator._play, host=target_host, task=task)
         templar = Templar(loader=strategy._loader)
-        connection.adopt(made, Work(host, task, variables, getattr(templar, "_engine", templar), play_context.password, None))
+        engine = getattr(templar, "_engine", templar)
+        connection.adopt(made, Work(target_host, task, variables, engine, play_context.password, None))
         made.reset = functools.partial(_reset_or_warn, made.reset)
         return made
 
     _around(connection_loader, "get", get)
     try:
-        return original(strategy, task, play_context, iterator, host)
+        return original(strategy, task, play_context, iterator, target_host)
     finally:
         del connection_loader.get
 

@@ -35,7 +35,8 @@ def definitions(play: Any, task: Any, password: str | None, render: Callable[[An
         value = render(getattr(task, keyword))
         scope, source = _written(play, task, keyword)
         if value is not None and (source or value != getattr(constants, default, None)):
-            yield _definition(variable, value, _KEYWORD_RANK, source or "command line", scope)
+            source = source or ("command line" if value == context.CLIARGS.get(keyword) else "the playbook")
+            yield _definition(variable, value, _KEYWORD_RANK, source, scope)
     for variable, flag, default in _FLAGS:
         value = context.CLIARGS.get(flag)
         if value not in (None, "", getattr(constants, default, None)):

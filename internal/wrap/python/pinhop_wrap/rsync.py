@@ -26,13 +26,15 @@ def through_pinhop(work: Work, written: dict[str, Any], arguments: dict[str, Any
     options = options.split(",") if isinstance(options, str) else [str(option) for option in options]
     far_end = "src" if written.get("mode") == "pull" else "dest"
     path = str(written.get(far_end, ""))
-    if ":" in path or any("--rsh" in option for option in options):  # the task names a server or a shell of its own
+    names_play_host = str(arguments.get(far_end, "")).endswith(f":{path}")
+    names_own_server = not names_play_host and ":" in path.partition("/")[0]
+    if names_own_server or any("--rsh" in option for option in options):
         yield arguments
         return
 
     work = work.undelegated()  # delegated to localhost, the far end is still the play's host
     if work.ask("resolve")["connection"] != "ssh":
-        if not str(arguments[far_end]).endswith(f":{path}"):  # both ends are on the controller
+        if not names_play_host:  # both ends are on the controller
             yield arguments
             return
         work.override("ansible_connection", "ssh")  # rsync would use ssh all the same

@@ -36,6 +36,7 @@ def _take_back(name: str) -> bool:
 def restore() -> None:
     """Let Ansible see the user's own settings, from whichever ansible.cfg it has ended up with."""
     _take_back("ANSIBLE_SSH_EXECUTABLE")
+    _take_back("ANSIBLE_PARAMIKO_PROXY_COMMAND")
     for plugins, name, setting in (
         (loader.become_loader, "ANSIBLE_BECOME_PLUGINS", "BECOME_PLUGIN_PATH"),
         (loader.callback_loader, "ANSIBLE_CALLBACK_PLUGINS", "DEFAULT_CALLBACK_PLUGIN_PATH"),

@@ -37,8 +37,9 @@ def _as_text(value: Any) -> str:
 
 
 class Subject:
-    def __init__(self, merged: dict[str, Any], layers: list[Layer], play_host: str, templar: Any) -> None:
+    def __init__(self, merged: dict[str, Any], defaults: dict[str, Any], layers: list[Layer], play_host: str, templar: Any) -> None:
         self.merged = merged
+        self.defaults = defaults  # seen by templates, but no definitions
         self._layers = layers
         self._play_host = play_host
         self._templar = templar
@@ -86,7 +87,7 @@ class Subject:
 
     def _render(self, rank: int, name: str) -> Any:
         if (rank, name) not in self._rendered:
-            variables = self.merged
+            variables = {**self.defaults, **self.merged} if self.defaults else self.merged
             if self._layers[rank].scope == TASK:  # whoever writes a task thinks of the play's host
                 variables = {**variables, "inventory_hostname": self._play_host}
             self._rendered[rank, name] = render(type(self._templar), self._templar._loader, variables, self._values(rank)[name])

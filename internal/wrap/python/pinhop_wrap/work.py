@@ -19,7 +19,7 @@ from .layers import TASK, Layers
 from .subject import Subject, inert, render
 
 # Beside the route, these say how work runs on a host, and so must be the delegate's too.
-_OF_THE_HOST = re.compile(r"ansible_(\w+_interpreter|remote_tmp|shell_executable|become)")
+_OF_THE_HOST = re.compile(r"ansible_(\w+_interpreter|remote_tmp|shell_executable|become|become_method)")
 _OF_BECOME = re.compile(r"ansible_(become|sudo|su|doas|pbrun|pfexec|dzdo|ksu|pmrun|sesu|machinectl)_\w+")
 
 
@@ -85,7 +85,7 @@ class Work:
     def delegate_variables(self, with_become: bool) -> dict[str, Any]:
         """Return what Ansible should have for the delegate: the meant host's variables, rendered as that host."""
         subject = self._subject(self._meant_host())
-        variables = {**subject.merged, "inventory_hostname": self._host.name}
+        variables = {**subject.defaults, **subject.merged, "inventory_hostname": self._host.name}
         for name, raw in subject.merged.items():
             if not (isinstance(raw, str) and "{" in raw):
                 continue
@@ -98,6 +98,16 @@ class Work:
                 if value is None:
                     del variables[name]
                 elif value is not raw:
+                    variables[name] = inert(value)
+        return variables
+
+    def without_reported_become(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """Return variables in which no fact says whom to become. Ansible strips only some spellings."""
+        for fact in variables.get("ansible_facts", ()):
+            name = "ansible_" + str(fact).removeprefix("ansible_")
+            if name in variables and _OF_BECOME.fullmatch(name):
+                variables = {other: value for other, value in variables.items() if other != name}
+                if (value := self._subject(self._meant_host()).value(name)) is not None:
                     variables[name] = inert(value)
         return variables
 
@@ -136,8 +146,15 @@ class Work:
             else:
                 host = self._inventory.get_host(name) or Host(name=name)
                 merged = self._merged(host)
-            self._subjects[name] = Subject(merged, self._layers.of(host), self._host.name, self._templar)
+            self._subjects[name] = Subject(merged, self._defaults(name), self._layers.of(host), self._host.name, self._templar)
         return self._subjects[name]
+
+    def _defaults(self, name: str) -> dict[str, Any]:
+        """Return what Ansible makes up for a delegate that lacks it. Templates and other connection types rely on it."""
+        if not self.delegate:
+            return {}
+        user = self._render(self._variables, self._task.remote_user)
+        return {"ansible_host": name, **({"ansible_user": user} if user else {})}
 
     def _merged(self, host: Any) -> dict[str, Any]:
         """Merge afresh, since Ansible writes defaults of its own into ansible_delegated_vars."""
