@@ -82,6 +82,13 @@ func (a Ansible) Settings() []Setting {
 	return made
 }
 
+// Lookup returns a setting that has no variable, given its name in the environment and its
+// SECTION.KEY. Either may list several, with spaces between; the last wins.
+func (a Ansible) Lookup(env, keys string) (Setting, bool) {
+	setting, _, ok := a.lookup(spelling{env: env, keys: keys})
+	return setting, ok
+}
+
 // PluginPath returns the folders in which Ansible looks for plugins of a kind, such as "callback".
 func (a Ansible) PluginPath(kind string) []string {
 	setting, inFile, ok := a.lookup(spelling{env: "ANSIBLE_" + strings.ToUpper(kind) + "_PLUGINS", keys: "defaults." + kind + "_plugins"})
@@ -103,7 +110,7 @@ func (a Ansible) PluginPath(kind string) []string {
 
 func (a Ansible) lookup(s spelling) (setting Setting, inFile, ok bool) {
 	for _, name := range slices.Backward(strings.Fields(s.env)) {
-		if text, ok := a.caller.lookupEnv(name); ok {
+		if text, ok := a.caller.LookupEnv(name); ok {
 			return Setting{s.variable, text, "$" + name, true}, false, true
 		}
 	}
@@ -127,7 +134,7 @@ func (a Ansible) path(written string) string {
 
 func (a Ansible) expand(path string) string {
 	return a.caller.ExpandHome(os.Expand(path, func(name string) string {
-		if text, ok := a.caller.lookupEnv(name); ok {
+		if text, ok := a.caller.LookupEnv(name); ok {
 			return text
 		}
 		return "$" + name

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ type Caller struct {
 	Env         []string `json:"env"`
 	ConfigFile  string   `json:"config,omitempty"`      // --config
 	Inventories []string `json:"inventories,omitempty"` // -i
+	// VaultIDs are --vault-id and its kin, each as [LABEL@]FILE or [LABEL@]prompt.
+	VaultIDs []string `json:"vault_ids,omitempty"`
 	// Wary is set when Dir may be a stranger's, so that what is found through it is not Trusted.
 	Wary bool `json:"wary,omitempty"`
 }
@@ -34,17 +37,31 @@ func Self() (Caller, error) {
 
 // Getenv returns the caller's value of an environment variable, or "".
 func (c Caller) Getenv(name string) string {
-	text, _ := c.lookupEnv(name)
+	text, _ := c.LookupEnv(name)
 	return text
 }
 
-func (c Caller) lookupEnv(name string) (string, bool) {
+// LookupEnv is Getenv that also says whether the variable is set.
+func (c Caller) LookupEnv(name string) (string, bool) {
 	for i := len(c.Env) - 1; i >= 0; i-- {
 		if key, text, _ := strings.Cut(c.Env[i], "="); key == name {
 			return text, true
 		}
 	}
 	return "", false
+}
+
+// LastingEnv returns the environment, sorted, without what varies from one shell, terminal or run to the next.
+func (c Caller) LastingEnv() []string {
+	names := strings.Fields(`_ PWD OLDPWD SHLVL TERM COLORTERM COLUMNS LINES LS_COLORS PS1 GPG_TTY WINDOWID STY WINDOW
+		SSH_TTY SSH_CLIENT SSH_CONNECTION INVOCATION_ID JOURNAL_STREAM ANSIBLE_BECOME_PLUGINS ANSIBLE_CALLBACK_PLUGINS GIT_PROTOCOL`)
+	prefixes := strings.Fields(`PINHOP_WRAP TERM_ TMUX XDG_SESSION_ ITERM_ KITTY_ VSCODE_ GNOME_TERMINAL_ KONSOLE_ WEZTERM_`)
+	lasting := slices.DeleteFunc(slices.Clone(c.Env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(names, name) || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
+	})
+	slices.Sort(lasting)
+	return lasting
 }
 
 // File is a file that the configuration names. For an inventory given as a list of hosts, Path is
@@ -66,11 +83,13 @@ type Config struct {
 	Inventories []File
 	// FileNamesInventory says that Inventories are those of pinhop.yaml.
 	FileNamesInventory bool
-	HostsFiles         []File
-	Domains            []string
-	DNS                DNS
-	Allow              []string
-	IdleTimeout        time.Duration
+	// InventoryCache is how long the output of an inventory script or plugin is used again.
+	InventoryCache time.Duration
+	HostsFiles     []File
+	Domains        []string
+	DNS            DNS
+	Allow          []string
+	IdleTimeout    time.Duration
 
 	Ansible Ansible
 }
@@ -84,7 +103,7 @@ type DNS struct {
 
 // Load finds and reads the configuration that applies to caller.
 func Load(caller Caller) (*Config, error) {
-	c := &Config{Caller: caller, IdleTimeout: time.Minute}
+	c := &Config{Caller: caller, IdleTimeout: time.Minute, InventoryCache: 5 * time.Minute}
 	if err := c.loadFile(); err != nil {
 		return nil, err
 	}

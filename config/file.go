@@ -42,8 +42,9 @@ func (c *Config) loadFile() error {
 	if err != nil {
 		return err
 	}
-	document, err := value.ParseYAML(text, c.File.Name)
-	if err != nil {
+	var repeated error
+	document, err := value.ParseYAML(text, c.File.Name, func(twice error) { repeated = twice })
+	if err := cmp.Or(err, repeated); err != nil {
 		return err
 	}
 	return readKeys(value.Entry{Key: FileName, Value: document, Pos: value.Pos{File: c.File.Name, Line: 1}}, readers{
@@ -64,9 +65,10 @@ func (c *Config) loadFile() error {
 			}
 			return nil
 		}),
-		"domains":      each(c.addDomain),
-		"allow":        each(c.addAllow),
-		"idle_timeout": one(c.setIdleTimeout),
+		"domains":         each(c.addDomain),
+		"allow":           each(c.addAllow),
+		"idle_timeout":    one(duration(&c.IdleTimeout)),
+		"inventory_cache": one(duration(&c.InventoryCache)),
 		"dns": func(e value.Entry) error {
 			return readKeys(e, readers{"use": one(c.DNS.setUse), "servers": each(c.DNS.addServer), "prefer": each(c.DNS.addPrefer)})
 		},
@@ -84,9 +86,9 @@ func readKeys(parent value.Entry, known readers) error {
 		return fault.At(parent.Pos, "%s must be a map", parent.Key).WithHint(`write each setting as "key: value"`)
 	}
 	for _, e := range m.Entries() {
-		read := known[e.Key]
+		read := known[e.Name()]
 		if read == nil {
-			return fault.At(e.Pos, "unknown key %q", e.Key).Suggest(e.Key, slices.Sorted(maps.Keys(known)))
+			return fault.At(e.Pos, "unknown key %q", e.Name()).Suggest(e.Name(), slices.Sorted(maps.Keys(known)))
 		}
 		if e.Value != nil {
 			if err := read(e); err != nil {
@@ -114,7 +116,7 @@ func one(set func(text string) *fault.Error) func(value.Entry) error {
 // each reads a key that holds a list, or a single value in place of one.
 func each(add func(text string) *fault.Error) func(value.Entry) error {
 	return func(e value.Entry) error {
-		items, isList := e.Value.([]any)
+		items, isList := value.Items(e.Value)
 		if !isList {
 			items = []any{e.Value}
 		}
@@ -143,13 +145,15 @@ func (c *Config) addAllow(guard string) *fault.Error {
 	return nil
 }
 
-func (c *Config) setIdleTimeout(text string) *fault.Error {
-	timeout, err := time.ParseDuration(text)
-	if err != nil || timeout < 0 {
-		return fault.New("%q is not a length of time", text).WithHint("write it with a unit, such as 90s or 10m")
+func duration(setting *time.Duration) func(string) *fault.Error {
+	return func(text string) *fault.Error {
+		length, err := time.ParseDuration(text)
+		if err != nil || length < 0 {
+			return fault.New("%q is not a length of time", text).WithHint("write it with a unit, such as 90s or 10m")
+		}
+		*setting = length
+		return nil
 	}
-	c.IdleTimeout = timeout
-	return nil
 }
 
 func (d *DNS) setUse(text string) *fault.Error {

@@ -1,27 +1,34 @@
 package e2e_test
 
 import (
+	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/pinhop/pinhop/internal/testbed"
 )
 
-// sideBySide runs two commands in turn, and reports the time of ours as a share of theirs.
+// sideBySide runs two commands in turn, and reports the time and the peak memory of ours as a share
+// of theirs. The daemon is in neither.
 func sideBySide(bench *testing.B, b *bed, name string, theirs, ours []string) {
 	bench.Run(name, func(bench *testing.B) {
 		var took [2]time.Duration
+		var memory [2]float64
 		for bench.Loop() {
 			for i, argv := range [][]string{theirs, ours} {
-				began := time.Now()
-				b.Run(argv...).Succeeds()
+				cmd, began := b.Command(argv...), time.Now()
+				testbed.Must(bench, cmd.Run())
 				took[i] += time.Since(began)
+				memory[i] = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 			}
 		}
 		bench.ReportMetric(0, "ns/op")
 		bench.ReportMetric(took[0].Seconds()/float64(bench.N), "theirs-s")
 		bench.ReportMetric(took[1].Seconds()/took[0].Seconds(), "ours/theirs")
+		bench.ReportMetric(memory[0]/1024, "theirs-MiB")
+		bench.ReportMetric(memory[1]/memory[0], "memory-ours/theirs")
 	})
 }
 
@@ -52,4 +59,27 @@ func BenchmarkSSH(bench *testing.B) {
 	sideBySide(bench, b, "tunnel against -J", jump, tunnel)
 	sideBySide(bench, b, "block against -J", jump, pinned)
 	sideBySide(bench, b, "block against ControlMaster", master, pinned)
+}
+
+// writeFleet writes an inventory of n hosts in 100 groups, each with its group_vars.
+func writeFleet(b *bed, n int) (name string) {
+	var text strings.Builder
+	name = fmt.Sprint("fleet-", n)
+	for g := range 100 {
+		fmt.Fprintf(&text, "[g%d]\n", g)
+		for i := g; i < n; i += 100 {
+			fmt.Fprintf(&text, "host%d.corp.test ansible_host=10.%d.%d.%d rack=%d\n", i, i>>16, i>>8&255, i&255, i%40)
+		}
+		b.Write(fmt.Sprintf("%s/group_vars/g%d.yml", name, g), fmt.Sprintf("role: r%d\nports: [80, 443]\nlimits: {files: 1024}", g))
+	}
+	b.Write(name+"/hosts", text.String()+"[all:vars]\nansible_user=deploy")
+	return name
+}
+
+func BenchmarkInventory(bench *testing.B) {
+	b := testbed.WithAnsible(bench, testbed.Program(bench, "ansible-playbook"))
+	small, large := writeFleet(b, 10_000), writeFleet(b, 100_000)
+	list := func(fleet string) []string { return []string{"pinhop", "inventory", "--list", "-i", fleet} }
+	sideBySide(bench, b, "against Ansible", []string{"ansible-inventory", "--list", "-i", small}, list(small))
+	sideBySide(bench, b, "ten times the hosts", list(small), list(large))
 }

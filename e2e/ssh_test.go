@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pinhop/pinhop/internal/testbed"
+	"github.com/pinhop/pinhop/internal/vault"
 )
 
 const proxyCommand = "-oProxyCommand=pinhop connect %h %p"
@@ -64,6 +65,13 @@ func TestConnectRunsNothingFromAStrangersFolder(t *testing.T) {
 		b.Write("hosts", "db ansible_host=<db>\n[all:vars]\nansible_ssh_common_args="+args)
 		ssh(b, "ran", proxyCommand, "db").Fails("hosts:3", "runs nothing that it found through the current folder")
 	}
+	b.Write("hosts", `db ansible_host="{{ lookup('pipe', '<dir>/trap') }}"`)
+	ssh(b, "ran", proxyCommand, "db").Fails("the lookup pipe", "runs nothing")
+	b.Write("hosts", "plugin: constructed")
+	ssh(b, "ran", proxyCommand, "db").Fails("an inventory plugin", "runs nothing")
+	b.Write("hosts", vault.Encrypt("db", "sesame", "", ""))
+	b.Write("ansible.cfg", "[defaults]\nvault_password_file = trap")
+	ssh(b, "ran", proxyCommand, "db").Fails("trap: this names a program", "runs nothing")
 	b.Script("hosts", `<dir>/trap`)
 	ssh(b, "ran", proxyCommand, "db").Fails("inventory script")
 	b.Holds(nil)
@@ -100,6 +108,30 @@ func TestBlockGivesEachHostItsOwnLoginFromAnyFolder(t *testing.T) {
 	ssh(b, "edited", "db").Succeeds()
 	ssh(b, "unlisted", "<outside>").Succeeds()
 	b.Holds(marks{"new": "edited", "outside": "unlisted"})
+}
+
+func TestBlockOpensVaultsAndRunsAScriptOnce(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	b.Start(host{Name: "db", Key: "db"})
+	b.Script("hosts", `echo >> <dir>/runs; echo '{"all": ["db"], "_meta": {"hostvars": {"db": {"ip": "<db>"}}}}'`)
+	b.Write("group_vars/all.yml", vault.Encrypt(b.Text("ansible_host: '{{ ip }}'\nansible_private_key_file: '<keys>/{{ inventory_hostname }}'"), "sesame", "prod", ""))
+	b.Script("askpass", `echo >> <dir>/questions; echo sesame`)
+	b.Setenv("SSH_ASKPASS", "<dir>/askpass")
+	b.SSHConfig(b.Run("pinhop", "ssh-config", "-i", "hosts", "--vault-id", "prod@prompt").Succeeds().Stdout)
+	b.Write("questions", "")
+	ssh(b, "first", "db").Succeeds()
+	ssh(b, "second", "db").Succeeds()
+	runs := b.Read("runs")
+	if n := len(b.Read("questions")); n != 1 {
+		t.Errorf("the password was asked for %d times", n)
+	}
+	b.Run("pinhop", "stop").Succeeds()
+	ssh(b, "third", "db").Succeeds()
+	if len(runs) > 2 || b.Read("runs") != runs {
+		t.Errorf("the script ran %d times, and then %d", len(runs), len(b.Read("runs")))
+	}
+	b.Holds(marks{"db": "first, second, third"})
 }
 
 func TestBlockRelaysStatusStreamsAndTerminal(t *testing.T) {

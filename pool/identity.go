@@ -4,8 +4,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/resolver"
 )
 
@@ -25,7 +25,7 @@ func (p *Pool) identify(hop *resolver.Hop) (identity, *credentials) {
 		add(creds.viaID)
 	}
 	if command := hop.Command; command != nil {
-		add(string(command.Line), command.Dir, lastingEnv(command.Env))
+		add(string(command.Line), command.Dir, config.Caller{Env: command.Env}.LastingEnv())
 	}
 	add(slices.Sorted(slices.Values(hop.Addresses)), hop.Port, hop.Bind, hop.User)
 
@@ -35,17 +35,4 @@ func (p *Pool) identify(hop *resolver.Hop) (identity, *credentials) {
 	keys := hop.HostKeys
 	add(keys.Policy, keys.Names, keys.Files, hop.Algorithms, hop.ForwardAgent)
 	return identity(digest.Sum(nil)), creds
-}
-
-// lastingEnv returns an environment without what varies from one shell, terminal or run to the next.
-func lastingEnv(env []string) []string {
-	names := strings.Fields(`_ PWD OLDPWD SHLVL TERM COLORTERM COLUMNS LINES LS_COLORS PS1 GPG_TTY WINDOWID STY WINDOW
-		SSH_TTY SSH_CLIENT SSH_CONNECTION INVOCATION_ID JOURNAL_STREAM ANSIBLE_BECOME_PLUGINS ANSIBLE_CALLBACK_PLUGINS`)
-	prefixes := strings.Fields(`PINHOP_WRAP TERM_ TMUX XDG_SESSION_ ITERM_ KITTY_ VSCODE_ GNOME_TERMINAL_ KONSOLE_ WEZTERM_`)
-	lasting := slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(names, name) || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
-	})
-	slices.Sort(lasting)
-	return lasting
 }

@@ -207,7 +207,7 @@ func (r *readyReader) Read(data []byte) (int, error) {
 
 // prepare reads the caller's configuration as it is now.
 func (c *call) prepare(purpose resolver.Purpose) (*config.Config, resolver.Request, error) {
-	req := resolver.Request{Name: c.req.Name, DelegatedBy: c.req.DelegatedBy, Port: c.req.Port, Purpose: purpose}
+	req := resolver.Request{Name: c.req.Name, DelegatedBy: c.req.DelegatedBy, Port: c.req.Port, Purpose: purpose, Ask: c.asker().Ask}
 	caller := c.req.Caller
 	if !filepath.IsAbs(caller.Dir) {
 		return nil, req, errors.New("the request does not say which folder it comes from")

@@ -2,12 +2,10 @@ package proxy
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/inventory"
-	"github.com/pinhop/pinhop/internal/stamp"
 	"github.com/pinhop/pinhop/internal/wire"
 	"github.com/pinhop/pinhop/resolver"
 )
@@ -51,7 +49,7 @@ func (inv *clientInventory) Vars(ctx context.Context, name string) ([]resolver.V
 			continue
 		}
 		if files == nil {
-			files = inv.files()
+			files = inv.files(ctx)
 		}
 		if pos, ok := files.Written(v.OfHost+v.OfGroup, v.OfGroup != "", v.Name); ok {
 			vars[i].Source = pos.String()
@@ -62,17 +60,10 @@ func (inv *clientInventory) Vars(ctx context.Context, name string) ([]resolver.V
 
 // files reads the client's inventory for its line numbers, which Ansible 2.14 does not keep for
 // INI files. One that pinhop cannot read counts as empty, and the client's vaguer sources stand.
-func (inv *clientInventory) files() *inventory.Inventory {
-	var sources []inventory.Source
-	for _, f := range inv.cfg.Inventories {
-		sources = append(sources, inventory.Source{Path: f.Path, Name: f.Name})
+func (inv *clientInventory) files(ctx context.Context) *inventory.Inventory {
+	view, err := inv.call.lines.Open(ctx, inv.cfg, inventory.Options{Passive: true})
+	if err != nil {
+		return new(inventory.Inventory)
 	}
-	files, _ := inv.call.lines.Get(fmt.Sprintf("%q", sources), func(read *stamp.Set) (*inventory.Inventory, error) {
-		files, err := inventory.LoadSources(sources, read)
-		if err != nil {
-			files = new(inventory.Inventory)
-		}
-		return files, nil
-	})
-	return files
+	return view.Inventory
 }

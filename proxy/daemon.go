@@ -19,7 +19,6 @@ import (
 
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/inventory"
-	"github.com/pinhop/pinhop/internal/stamp"
 	"github.com/pinhop/pinhop/pool"
 	"github.com/pinhop/pinhop/resolver"
 )
@@ -36,8 +35,8 @@ type daemon struct {
 	accepted atomic.Int64
 	tickets  sync.Map // to *resolver.Route
 	warned   *lru.Cache[[2]string, struct{}]
-	// lines holds inventories that were read only to find the line of a variable.
-	lines *stamp.Cache[*inventory.Inventory]
+	// lines reads inventories only to find the line of a variable.
+	lines *inventory.Reader
 }
 
 // Serve runs the daemon on a socket in a private folder, until ctx ends, a client stops it, or,
@@ -67,7 +66,7 @@ func Serve(ctx context.Context, socket string, exitWhenIdle bool) error {
 		}
 	}()
 
-	d := &daemon{resolver: resolver.New(), pool: pool.New(), lines: stamp.NewCache[*inventory.Inventory](4)}
+	d := &daemon{resolver: resolver.New(), pool: pool.New(), lines: inventory.NewReader()}
 	d.warned, _ = lru.New[[2]string, struct{}](16384) // fails only for a size below one
 	ctx, d.stop = context.WithCancel(ctx)
 	defer d.stop()

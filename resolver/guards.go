@@ -9,6 +9,7 @@ import (
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/inventory"
 )
 
 // The sixth guard, swapped-key, needs the host's answer and so is in the pool.
@@ -128,7 +129,7 @@ func (j *job) guardNearMiss(outside *subject, hosts []Listing) ([]match, error) 
 
 func (j *job) guardLocalDelegate(s *subject, connection Var) error {
 	if j.route.Connection != "local" || connection.Scope != Shared ||
-		j.req.DelegatedBy == "" || s.name == j.req.DelegatedBy || isLocalhost(s.name) {
+		j.req.DelegatedBy == "" || s.name == j.req.DelegatedBy || inventory.IsLocalhost(s.name) {
 		return nil
 	}
 	own, set := s.vars.own().pick("ansible_connection")

@@ -8,11 +8,8 @@ import (
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/inventory"
 )
-
-func isLocalhost(name string) bool {
-	return name == "localhost" || name == "127.0.0.1" || name == "::1"
-}
 
 func isIP(name string) bool {
 	_, err := netip.ParseAddr(name)
@@ -34,7 +31,7 @@ func (j *job) identify() (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	if listed || isLocalhost(name) {
+	if listed || inventory.IsLocalhost(name) {
 		return j.subject(name, "inventory")
 	}
 	if err := j.guardEmptyDelegate(); err != nil {
@@ -49,7 +46,7 @@ func (j *job) identify() (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h Listing) bool { return isLocalhost(h.Name) })
+	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h Listing) bool { return inventory.IsLocalhost(h.Name) })
 	matches, err := j.otherSpellings(hosts)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/program"
 	"github.com/pinhop/pinhop/internal/sshblock"
 	"github.com/pinhop/pinhop/internal/words"
 )
@@ -134,7 +135,7 @@ func (b *hopBuilder) proxyProcess(o option) error {
 	depth, _ := strconv.Atoi(b.cfg.Caller.Getenv(sshblock.InsideVariable))
 	switch {
 	case o.by.Untrusted:
-		return untrusted(o.by.Source, "a ProxyCommand")
+		return program.Untrusted("a ProxyCommand").At(o.by.Source)
 	case b.values.yes("proxyusefdpass"):
 		return about(b.source("proxyusefdpass"), "pinhop does not support ProxyUseFdpass for the ProxyCommand of %q", b.Name)
 	case depth >= maxNesting:

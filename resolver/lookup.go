@@ -8,6 +8,7 @@ import (
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/hostsfile"
 	"github.com/pinhop/pinhop/internal/stamp"
 	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
@@ -121,8 +122,13 @@ func readHostsFile(f config.File, strict bool) (hostsFile, error) {
 		return nil, err
 	}
 	file, pos := hostsFile{}, value.Pos{File: f.Name}
+	ours := false
 	for raw := range strings.SplitSeq(text, "\n") {
 		pos.Line++
+		// What `pinhop hosts` wrote to the system's file must not stand in for DNS from then on.
+		if ours = !strict && (raw == hostsfile.Begin || ours && raw != hostsfile.End); ours {
+			continue
+		}
 		raw, _, _ = strings.Cut(raw, "#")
 		fields := strings.Fields(raw)
 		if len(fields) == 0 {

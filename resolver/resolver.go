@@ -15,7 +15,7 @@ import (
 
 // A Resolver holds caches, and nothing that belongs to one project. It is safe for concurrent use.
 type Resolver struct {
-	inventories *stamp.Cache[*inventory.Inventory]
+	inventories *inventory.Reader
 	hostsFiles  *stamp.Cache[hostsFile]
 	sshConfigs  *stamp.Cache[sshValues]
 	dns         *dnsClient
@@ -24,7 +24,7 @@ type Resolver struct {
 // New returns a Resolver with empty caches.
 func New() *Resolver {
 	return &Resolver{
-		inventories: stamp.NewCache[*inventory.Inventory](16),
+		inventories: inventory.NewReader(),
 		hostsFiles:  stamp.NewCache[hostsFile](64),
 		sshConfigs:  stamp.NewCache[sshValues](8192),
 		dns:         newDNSClient(),
@@ -54,6 +54,8 @@ type Request struct {
 	DelegatedBy string
 	// Inventory, if set, is used in place of the inventory that the configuration names.
 	Inventory Inventory
+	// Ask, if set, asks a person for a vault's password.
+	Ask func(ctx context.Context, question string, secret bool) (string, error)
 }
 
 // job is the state of one request.
@@ -84,7 +86,7 @@ func (r *Resolver) start(ctx context.Context, cfg *config.Config, req Request) (
 		return j, nil
 	}
 	var err error
-	j.inv, err = r.files(cfg)
+	j.inv, err = r.files(ctx, cfg, req)
 	return j, err
 }
 
@@ -112,20 +114,6 @@ func (r *Resolver) Identify(ctx context.Context, cfg *config.Config, req Request
 		return "", err
 	}
 	return s.name, nil
-}
-
-// Names returns the hosts of the configured inventory that are reached by SSH, as far as that can
-// be told without resolving them.
-func (r *Resolver) Names(ctx context.Context, cfg *config.Config) ([]string, error) {
-	inv, err := r.files(cfg)
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(slices.Clone(inv.Names()), func(name string) bool {
-		vars, _ := inv.Vars(ctx, name)
-		connection, _ := variables(vars).pick("ansible_connection")
-		return isLocalhost(name) || connection.Problem == "" && !meansSSH(connection.Value)
-	}), nil
 }
 
 func (j *job) subject(name, from string) (*subject, error) {
@@ -160,7 +148,7 @@ func (j *job) routeOf(s *subject) (*Route, error) {
 		case j.req.Purpose == ForTask:
 			route.Connection = shortName(connection.Value)
 			return route, j.guardLocalDelegate(s, connection)
-		case isLocalhost(s.name): // to ssh, this is the SSH server on this machine
+		case inventory.IsLocalhost(s.name): // to ssh, this is the SSH server on this machine
 			s = &subject{name: s.name}
 		default:
 			return nil, fault.At(connection.Source, "%q is reached by the connection type %q, not by SSH", s.name, connection.Value)

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/program"
 	"github.com/pinhop/pinhop/internal/sshblock"
 	"github.com/pinhop/pinhop/internal/stamp"
 	"github.com/pinhop/pinhop/internal/value"
@@ -59,9 +60,9 @@ func (v sshValues) sessionEnv(env []string) []string {
 	return append(sent, v["setenv"]...)
 }
 
-// isSSH reports whether program is OpenSSH's client, rather than a wrapper that may add to it.
-func isSSH(program string) bool {
-	dir, name := filepath.Split(program)
+// isSSH reports whether path is OpenSSH's client, rather than a wrapper that may add to it.
+func isSSH(path string) bool {
+	dir, name := filepath.Split(path)
 	return name == "ssh" && slices.Contains([]string{"", "/usr/bin/", "/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"}, dir)
 }
 
@@ -75,17 +76,6 @@ var account = sync.OnceValue(func() *user.User {
 
 func (j *job) sshHome() string { return cmp.Or(account().HomeDir, j.cfg.Caller.ExpandHome("~")) }
 
-// sshProgram finds ssh on the caller's PATH. It returns "" if there is none.
-func (j *job) sshProgram() string {
-	for _, dir := range filepath.SplitList(cmp.Or(j.cfg.Caller.Getenv("PATH"), "/usr/bin:/bin")) {
-		path := filepath.Join(dir, "ssh")
-		if info, err := os.Stat(path); err == nil && filepath.IsAbs(dir) && !info.IsDir() && info.Mode()&0o111 != 0 {
-			return path
-		}
-	}
-	return ""
-}
-
 // sshDefaults returns what ssh would do with no configuration at all.
 func (j *job) sshDefaults() (sshValues, error) {
 	return j.sshConfig("host", &sshArgs{configFile: option{value: "none"}})
@@ -98,7 +88,7 @@ func (j *job) sshConfig(host string, args *sshArgs) (sshValues, error) {
 		argv = append(argv, "-F", f.value)
 	} else if f.value != "" {
 		if f.by.Untrusted || j.cfg.Caller.Wary && !filepath.IsAbs(j.cfg.Caller.ExpandHome(f.value)) {
-			return nil, untrusted(f.by.Source, "an ssh_config file (-F)")
+			return nil, program.Untrusted("an ssh_config file (-F)").At(f.by.Source)
 		}
 		argv = append(argv, "-F", j.absolute(j.cfg.Caller.ExpandHome(f.value)))
 	}
@@ -112,21 +102,21 @@ func (j *job) sshConfig(host string, args *sshArgs) (sshValues, error) {
 	}
 	argv = append(argv, "--", host)
 
-	program := j.sshProgram()
-	if program == "" {
+	ssh := program.Find(j.cfg.Caller, "ssh")
+	if ssh == "" {
 		return j.withoutSSH(host, args)
 	}
-	return j.sshConfigs.Get(fmt.Sprintf("%q %q", program, argv), func(read *stamp.Set) (sshValues, error) {
+	return j.sshConfigs.Get(fmt.Sprintf("%q %q", ssh, argv), func(read *stamp.Set) (sshValues, error) {
 		ctx, cancel := context.WithTimeout(j.ctx, time.Minute) // Match exec may take its time
 		defer cancel()
 		var stdout, stderr bytes.Buffer
-		cmd := exec.CommandContext(ctx, program, argv...)
+		cmd := exec.CommandContext(ctx, ssh, argv...)
 		cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = j.cfg.Caller.Dir, &stdout, &stderr, time.Second
 		cmd.Env = append(slices.Clone(j.cfg.Caller.Env), sshblock.InsideVariable+"=1")
 		if err := cmd.Run(); err != nil {
 			return nil, sshRejects(host, args, stderr.String(), err)
 		}
-		read.Add(program)
+		read.Add(ssh)
 		read.Add(filepath.Join(j.sshHome(), ".ssh/config"))
 		if varies.MatchString(strings.Join(argv, "\n")) {
 			read.Volatile()
@@ -248,9 +238,4 @@ func (j *job) absolute(path string) string {
 		return path
 	}
 	return filepath.Join(j.cfg.Caller.Dir, path)
-}
-
-func untrusted(source, what string) error {
-	return fault.At(source, "this names %s, and `pinhop connect` runs nothing that it found through the current folder", what).
-		WithHint("if the project is yours, give --config or -i as an absolute path, or use `pinhop ssh-config`")
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pinhop/pinhop/internal/testbed"
+	"github.com/pinhop/pinhop/internal/vault"
 )
 
 func TestVariablesSettingsAndTheirSources(t *testing.T) {
@@ -53,8 +54,45 @@ func TestVariablesSettingsAndTheirSources(t *testing.T) {
 		{name: "an unsupported option", hosts: db, sshConfig: "KnownHostsCommand /bin/true", fails: []string{"KnownHostsCommand"}},
 		{name: "a forward that a task could use", hosts: db, sshConfig: "RemoteForward 80 localhost:80", fails: []string{"RemoteForward"}},
 		{name: "Windows", hosts: db + "ansible_shell_type=powershell", fails: []string{"hosts:1", "Windows"}},
-		{name: "a template", hosts: "db ansible_host='{{ x }}'", fails: []string{"hosts:1", "ansible_host", "template"}},
-		{name: "a vault", hosts: db, files: files{"group_vars/all": "$ANSIBLE_VAULT;1.1;AES256\n00"}, fails: []string{"group_vars/all", "vault"}},
+	})
+}
+
+func TestTemplatesAndVaults(t *testing.T) {
+	all := func(text string) files { return files{"group_vars/all.yml": text, "pw": "sesame\n"} }
+	sealed := func(text string) string { return vault.Encrypt(text, "sesame", "", "") }
+	inline := func(text string) string { return "!vault |\n  " + strings.ReplaceAll(sealed(text), "\n", "\n  ") }
+	withPassword := []string{"ANSIBLE_VAULT_PASSWORD_FILE=pw"}
+	check(t, []example{
+		{
+			name: "rendered as the host", hosts: "web id=7\ndb id=8", ask: Request{Name: "10.0.0.8", DelegatedBy: "web"},
+			files: all("ansible_host: '10.0.0.{{ id }}'\nansible_user: '{{ inventory_hostname }}-{{ group_names[0] }}'\nansible_port: '{{ id * 100 }}'"),
+			route: "db: db-ungrouped@10.0.0.8:800", from: map[string]string{"address": "group_vars/all.yml:1"},
+		},
+		{
+			name: "another host's variables", hosts: "db ansible_host=10.0.0.8\n[gates]\ngate ip='10.1.0.{{ inventory_hostname | length }}'",
+			files: all("ansible_ssh_common_args: '-J {{ hostvars[groups.gates[0]].ip }}'"), route: "db: me@10.0.0.8:22 via me@10.1.0.4:22",
+		},
+		{
+			name: "lookups and omit", hosts: "db", env: []string{"WHO=ops"}, route: "db: ops@10.0.0.8:22",
+			files: files{"files/ip": "10.0.0.8\n", "host_vars/db": `
+				ansible_host: "{{ lookup('file', 'ip') }}"
+				ansible_user: "{{ lookup('env', 'WHO') if lookup('pipe', 'echo $WHO') == 'ops' }}"
+				ansible_port: "{{ port | default(omit) }}"`},
+		},
+		{name: "a weaker definition is not rendered", hosts: "db ansible_host=10.0.0.8", files: all("ansible_host: '{{ nowhere }}'"), route: "db: me@10.0.0.8:22"},
+		{name: "undefined", hosts: "db", files: all("\n\nansible_host: 'a{{ x }}'"), fails: []string{`group_vars/all.yml:2: ansible_host: "x" is undefined`, "in {{ x }}"}},
+		{name: "another lookup", hosts: "db", files: all("ansible_host: '{{ lookup(\"dig\", \"db\") }}'"), fails: []string{`no lookup "dig"`, "pinhop wrap"}},
+
+		{name: "an encrypted file", hosts: "db", files: all(sealed("ansible_host: 10.0.0.8")), env: withPassword, route: "db: me@10.0.0.8:22"},
+		{name: "an encrypted value", hosts: "db", files: all("ansible_host: " + inline("10.0.0.8")), env: withPassword, route: "db: me@10.0.0.8:22"},
+		{name: "an encrypted inventory", hosts: sealed("db ansible_host=10.0.0.8"), files: all(""), env: withPassword, route: "db: me@10.0.0.8:22"},
+		{name: "no password", hosts: "db", files: all(sealed("a: 1")), fails: []string{"group_vars/all.yml: there is no password", "--vault-password-file"}},
+		{name: "a value that is not needed", hosts: "db ansible_host=10.0.0.8", files: all("other: " + inline("x")), route: "db: me@10.0.0.8:22"},
+		{
+			name: "a password that a tunnel does not need", hosts: "db ansible_host=10.0.0.8", files: all("ansible_password: " + inline("x")),
+			ask: Request{Purpose: ForTunnel}, route: "db: me@10.0.0.8:22",
+		},
+		{name: "what Ansible would pass over", hosts: "all:\n  hosts: web\n  host: db", dns: []string{"db. A 10.6.6.6"}, fails: []string{`hosts:3: unknown key "host"`}},
 	})
 }
 

@@ -55,6 +55,8 @@ type Var struct {
 	Problem string `json:"problem,omitempty"`
 	// Untrusted is set when programs that Value names must not be run.
 	Untrusted bool `json:"-"`
+
+	cause *fault.Error // of Problem, if there is more to say
 }
 
 const rankConfig = -10
@@ -138,7 +140,11 @@ func (vars variables) paramiko() bool {
 func (vars variables) get(spellings ...string) (Var, error) {
 	v, _ := vars.pick(spellings...)
 	if v.Problem != "" {
-		return v, fault.At(v.Source, "%s: %s", v.Name, v.Problem)
+		err := fault.At(v.Source, "%s: %s", v.Name, v.Problem)
+		if v.cause != nil {
+			err.Details, err.Hint = v.cause.Details, v.cause.Hint
+		}
+		return v, err
 	}
 	return v, nil
 }

@@ -53,6 +53,7 @@ Port 22 yields to the inventory's port; any other wins.`,
 		},
 	}
 	addInventoryFlag(cmd)
+	addVaultFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&dir, "dir", "", "act as if started in `FOLDER`")
 	flags.BoolVar(&fdpass, "fdpass", false, "hand ssh the socket and exit, for ProxyUseFdpass (found out unasked on Linux)")

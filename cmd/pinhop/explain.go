@@ -1,11 +1,10 @@
 package main
 
 import (
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"github.com/pinhop/pinhop/internal/explain"
+	"github.com/pinhop/pinhop/internal/prompt"
 	"github.com/pinhop/pinhop/resolver"
 )
 
@@ -21,18 +20,15 @@ func explainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			route, err := resolver.New().Resolve(cmd.Context(), cfg, resolver.Request{Name: args[0]})
+			route, err := resolver.New().Resolve(cmd.Context(), cfg, resolver.Request{Name: args[0], Ask: prompt.Person{Caller: cfg.Caller}.Ask})
 			if err != nil {
 				return err
 			}
-			report := explain.Of(args[0], route)
-			if asJSON {
-				return printJSON(os.Stdout, report)
-			}
-			return report.Print(os.Stdout)
+			return report(explain.Of(args[0], route), asJSON)
 		},
 	}
 	addInventoryFlag(cmd)
+	addVaultFlags(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
@@ -65,8 +67,8 @@ func execute(ctx context.Context) error {
 		PersistentPreRun: func(*cobra.Command, []string) { began = true },
 	}
 	root.PersistentFlags().String("config", "", "use `FILE` in place of pinhop.yaml")
-	root.AddCommand(wrapCommand(), connectCommand(), sshConfigCommand(), explainCommand(), statusCommand(),
-		forgetCommand(), stopCommand(), daemonCommand(), demoCommand(), askCommand())
+	root.AddCommand(wrapCommand(), connectCommand(), sshConfigCommand(), explainCommand(), inventoryCommand(), hostsCommand(),
+		statusCommand(), forgetCommand(), stopCommand(), daemonCommand(), demoCommand(), askCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !began {
 		return exitError{fmt.Errorf("%w\nhint: see `%s --help`", err, cmd.CommandPath()), statusUsage}
@@ -88,6 +90,17 @@ func addInventoryFlag(cmd *cobra.Command) {
 	cmd.Flags().StringArrayP("inventory", "i", nil, "read hosts from `PATH`, or from a list such as a,b (repeatable)")
 }
 
+func addVaultFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArray("vault-id", nil, "open vaults with the password from `[LABEL@]SOURCE`: a file, a script, or prompt (repeatable)")
+	flags.StringArray("vault-password-file", nil, "the same, from `FILE`, without a label")
+	flags.BoolP("ask-vault-pass", "J", false, "ask for a vault's password")
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName { // Ansible's other spellings
+		others := map[string]string{"vault-pass-file": "vault-password-file", "ask-vault-password": "ask-vault-pass", "inventory-file": "inventory"}
+		return pflag.NormalizedName(cmp.Or(others[name], name))
+	})
+}
+
 // self returns this process as the daemon should see it.
 func self() (config.Caller, error) {
 	caller, err := config.Self()
@@ -95,11 +108,19 @@ func self() (config.Caller, error) {
 	return caller, err
 }
 
-// callerOf is self with a command's --config and -i, where it has them.
+// callerOf is self with a command's --config, -i and vault flags, where it has them.
 func callerOf(cmd *cobra.Command) (config.Caller, error) {
 	caller, err := self()
 	caller.ConfigFile, _ = cmd.Flags().GetString("config")
 	caller.Inventories, _ = cmd.Flags().GetStringArray("inventory")
+	caller.VaultIDs, _ = cmd.Flags().GetStringArray("vault-id")
+	files, _ := cmd.Flags().GetStringArray("vault-password-file")
+	for _, file := range files {
+		caller.VaultIDs = append(caller.VaultIDs, "default@"+file)
+	}
+	if ask, _ := cmd.Flags().GetBool("ask-vault-pass"); ask {
+		caller.VaultIDs = append(caller.VaultIDs, "prompt")
+	}
 	return caller, err
 }
 
@@ -116,6 +137,14 @@ func newClient(caller config.Caller) *proxy.Client {
 }
 
 func warn(message string) { fmt.Fprintln(os.Stderr, "pinhop: warning:", message) }
+
+// report prints what has a form for people and one for scripts.
+func report(what interface{ Print(io.Writer) error }, asJSON bool) error {
+	if asJSON {
+		return printJSON(os.Stdout, what)
+	}
+	return what.Print(os.Stdout)
+}
 
 func printJSON(out io.Writer, v any) error {
 	encoder := json.NewEncoder(out)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/prompt"
 	"github.com/pinhop/pinhop/internal/sshblock"
 	"github.com/pinhop/pinhop/resolver"
 )
@@ -26,7 +28,7 @@ func sshConfigCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			names, err := resolver.New().Names(cmd.Context(), cfg)
+			names, err := resolver.New().Names(cmd.Context(), cfg, prompt.Person{Caller: cfg.Caller}.Ask)
 			if err != nil {
 				return err
 			}
@@ -46,6 +48,7 @@ func sshConfigCommand() *cobra.Command {
 		},
 	}
 	addInventoryFlag(cmd)
+	addVaultFlags(cmd)
 	return cmd
 }
 
@@ -75,6 +78,9 @@ func connectLine(cfg *config.Config) ([]string, error) {
 			}
 			line = append(line, "-i", f.Path)
 		}
+	}
+	for _, id := range cfg.VaultIDs() {
+		line = append(line, "--vault-id", id.Label+"@"+cmp.Or(id.File.Path, "prompt"))
 	}
 	return line, nil
 }

@@ -30,7 +30,13 @@ func Unreachable(format string, args ...any) *Error {
 
 // At returns an Error about a place, such as FILE:LINE.
 func At(place any, format string, args ...any) *Error {
-	return New("%v: %s", place, fmt.Sprintf(format, args...))
+	return New(format, args...).At(place)
+}
+
+// At puts a place before the summary.
+func (e *Error) At(place any) *Error {
+	e.Summary = fmt.Sprintf("%v: %s", place, e.Summary)
+	return e
 }
 
 // WithDetail adds one indented line of evidence.

@@ -25,6 +25,9 @@ func expand(written string) (names []string, port int, err error) {
 	if strings.TrimSpace(written) == "" {
 		return nil, 0, errors.New("it is empty")
 	}
+	if written == "---" {
+		return nil, 0, errors.New("it starts a YAML file")
+	}
 	if !strings.ContainsAny(written, ":[") {
 		return []string{written}, 0, nil
 	}

@@ -16,7 +16,7 @@ var (
 
 type iniParser struct {
 	inv     *Inventory
-	current *group
+	current *Group
 	kind    string
 	// awaited holds groups that were mentioned and must get a section before the file ends.
 	awaited value.Map
@@ -36,7 +36,7 @@ func (inv *Inventory) parseINI(text, file string) error {
 		}
 	}
 	for _, e := range p.awaited.Entries() {
-		if !p.defined[e.Key] {
+		if !p.defined[e.Name()] {
 			return fault.At(e.Pos, "the group %q is not defined", e.Key).
 				WithHint("add a [%s] section, or correct the name", e.Key)
 		}
@@ -59,13 +59,13 @@ func (p *iniParser) line(line string, pos value.Pos) error {
 	case "vars":
 		key, text, found := strings.Cut(line, "=")
 		if !found {
-			return fault.At(pos, "expected NAME=VALUE under [%s:vars]", p.current.name)
+			return fault.At(pos, "expected NAME=VALUE under [%s:vars]", p.current.Name)
 		}
-		return p.current.set(value.Entry{Key: strings.TrimSpace(key), Value: value.ParseLiteral(strings.TrimSpace(text)), Pos: pos})
+		return p.inv.setOnGroup(p.current, value.Entry{Key: strings.TrimSpace(key), Value: value.ParseLiteral(strings.TrimSpace(text)), Pos: pos})
 	case "children":
 		match := childLine.FindStringSubmatch(line)
 		if match == nil {
-			return fault.At(pos, "expected one group name under [%s:children]", p.current.name)
+			return fault.At(pos, "expected one group name under [%s:children]", p.current.Name)
 		}
 		return p.current.addChild(p.mention(match[1], pos), pos)
 	}
@@ -77,7 +77,8 @@ func (p *iniParser) section(name, kind string, pos value.Pos) error {
 	case "vars":
 		p.current = p.mention(name, pos)
 	case "", "hosts", "children":
-		p.current, p.defined[name] = p.inv.group(name), true
+		p.current = p.inv.group(name)
+		p.defined[p.current.Name] = true
 	default:
 		return fault.At(pos, "unknown kind of section %q", kind).Suggest(kind, []string{"vars", "children"})
 	}
@@ -85,11 +86,13 @@ func (p *iniParser) section(name, kind string, pos value.Pos) error {
 	return nil
 }
 
-func (p *iniParser) mention(name string, pos value.Pos) *group {
-	if p.inv.groups[name] == nil {
-		p.awaited.Set(value.Entry{Key: name, Pos: pos})
+func (p *iniParser) mention(name string, pos value.Pos) *Group {
+	before := len(p.inv.groups)
+	g := p.inv.group(name)
+	if len(p.inv.groups) > before {
+		p.awaited.Set(value.Entry{Key: g.Name, Pos: pos})
 	}
-	return p.inv.group(name)
+	return g
 }
 
 func (p *iniParser) hosts(line string, pos value.Pos) error {
@@ -98,8 +101,8 @@ func (p *iniParser) hosts(line string, pos value.Pos) error {
 		return fault.At(pos, "%v", err)
 	}
 	if strings.Contains(fields[0], "=") {
-		return fault.At(pos, "a variable stands where a host name is expected").
-			WithHint("put it after a host name, or under [%s:vars]", p.current.name)
+		p.inv.doubt(fault.At(pos, "a variable stands where a host name is expected").
+			WithHint("put it after a host name, or under [%s:vars]", p.current.Name))
 	}
 	vars := make([]value.Entry, 0, len(fields)-1)
 	for i, field := range fields[1:] {

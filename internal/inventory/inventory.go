@@ -1,5 +1,8 @@
 // Package inventory reads Ansible inventories: hosts, groups, and every definition of their
-// variables in order of precedence. It runs nothing. It may import value and the small text packages.
+// variables in order of precedence. It may import config, jinja, lookup and vault.
+//
+// An Inventory is what the sources say, and is cached until one of them changes. A View adds what
+// belongs to one request: variable files, vault passwords and templates, each read only when needed.
 package inventory
 
 import (
@@ -11,38 +14,91 @@ import (
 	"github.com/pinhop/pinhop/internal/value"
 )
 
+const maxHosts = 2 * maxRange
+
 // Inventory is read-only once loaded, and safe for concurrent use.
 type Inventory struct {
+	// Doubts are what Ansible would warn of and pass over, such as a file that it cannot read. A route
+	// must not rest on such an inventory: a host that is missing from it would be left to DNS.
+	Doubts []error
+	// Notes are warnings that lose nothing.
+	Notes []error
+
+	settings *settings
 	hosts    map[string]*host
 	names    []string
-	groups   map[string]*group
-	varsDirs []varsDir
+	groups   map[string]*Group
+	order    []*Group
+	none     membership
+	source   string // the path of the file being read
 }
 
 type host struct {
 	vars   value.Map
-	groups []*group
+	in     *membership
+	source string
 }
 
-type group struct {
-	name     string
+// A Group is read-only outside this package.
+type Group struct {
+	Name     string
+	Hosts    []string // its own, not its children's
+	Children []*Group
+
 	vars     value.Map
-	parents  []*group
+	parents  []*Group
 	priority int
 	depth    int
 }
 
-// A Layer is one step of variable precedence.
-type Layer struct {
-	Vars *value.Map
-	// Sealed names a vault-encrypted file that stands at this step, with unknown contents.
-	Sealed string
+// membership is a set of groups, shared by all the hosts that were put in just those.
+type membership struct {
+	groups []*Group
+	next   map[*Group]*membership
 }
 
-func newInventory() *Inventory {
-	inv := &Inventory{hosts: map[string]*host{}, groups: map[string]*group{}}
-	inv.group("all")
-	inv.group("ungrouped")
+func (m *membership) with(g *Group) *membership {
+	if m.next[g] == nil {
+		if m.next == nil {
+			m.next = map[*Group]*membership{}
+		}
+		m.next[g] = &membership{groups: append(slices.Clip(m.groups), g)}
+	}
+	return m.next[g]
+}
+
+// ancestry returns the groups and their ancestors but "all", weakest first.
+func (m *membership) ancestry() []*Group {
+	found := descend(m.groups, func(g *Group) []*Group { return g.parents })
+	named := slices.DeleteFunc(found, func(g *Group) bool { return g.Name == "all" })
+	if len(named) > 1 {
+		named = slices.DeleteFunc(named, func(g *Group) bool { return g.Name == "ungrouped" })
+	}
+	slices.SortFunc(named, func(a, b *Group) int {
+		return cmp.Or(a.depth-b.depth, a.priority-b.priority, cmp.Compare(a.Name, b.Name))
+	})
+	return named
+}
+
+// descend returns some groups and all that next leads to from them, nearest first, once each.
+func descend(start []*Group, next func(*Group) []*Group) []*Group {
+	found, seen := slices.Clone(start), map[*Group]bool{}
+	for _, g := range start {
+		seen[g] = true
+	}
+	for i := 0; i < len(found); i++ {
+		for _, other := range next(found[i]) {
+			if !seen[other] {
+				found, seen[other] = append(found, other), true
+			}
+		}
+	}
+	return found
+}
+
+func newInventory(s *settings) *Inventory {
+	inv := &Inventory{settings: s, hosts: map[string]*host{}, groups: map[string]*Group{}}
+	_ = inv.group("all").addChild(inv.group("ungrouped"), value.Pos{}) // two new groups make no circle
 	return inv
 }
 
@@ -52,29 +108,31 @@ func (inv *Inventory) Names() []string { return inv.names }
 // Has reports whether the inventory lists a host of exactly this name.
 func (inv *Inventory) Has(name string) bool { return inv.hosts[name] != nil }
 
-// Layers returns the variables that apply to name, lowest precedence first. A name that is not
-// listed gets those of the group "all", as an unlisted delegate does in Ansible.
-func (inv *Inventory) Layers(name string) []Layer {
-	h := cmp.Or(inv.hosts[name], new(host))
-	all, groups := inv.groups["all"], inv.groupsOf(h)
+// Group returns the group of this name, or nil.
+func (inv *Inventory) Group(name string) *Group { return inv.groups[name] }
 
-	layers := []Layer{{Vars: &all.vars}}
-	for _, g := range groups {
-		layers = append(layers, Layer{Vars: &g.vars})
-	}
-	for _, dir := range inv.varsDirs {
-		layers = append(layers, dir.groups["all"]...)
-	}
-	for _, dir := range inv.varsDirs {
-		for _, g := range groups {
-			layers = append(layers, dir.groups[g.name]...)
+// GroupsOf returns the sorted names of a host's groups and their ancestors, but "all".
+func (inv *Inventory) GroupsOf(name string) []string {
+	names := []string{}
+	if h := inv.hosts[name]; h != nil {
+		for _, g := range h.in.ancestry() {
+			names = append(names, g.Name)
 		}
 	}
-	layers = append(layers, Layer{Vars: &h.vars})
-	for _, dir := range inv.varsDirs {
-		layers = append(layers, dir.hosts[name]...)
+	slices.Sort(names)
+	return names
+}
+
+// Members returns the hosts of g and then those of its descendants, nearest first.
+func (g *Group) Members() []string {
+	if len(g.Children) == 0 {
+		return g.Hosts
 	}
-	return layers
+	var members orderedSet
+	for _, descendant := range descend([]*Group{g}, func(g *Group) []*Group { return g.Children }) {
+		members.add(descendant.Hosts...)
+	}
+	return members.names
 }
 
 // Written returns where the inventory's own sources, not counting host_vars and group_vars, set a
@@ -90,108 +148,126 @@ func (inv *Inventory) Written(owner string, isGroup bool, variable string) (valu
 	return e.Pos, ok
 }
 
-// groupsOf returns the groups of h and their ancestors but "all", weakest first.
-func (inv *Inventory) groupsOf(h *host) []*group {
-	found := slices.Clone(h.groups)
-	for i := 0; i < len(found); i++ {
-		for _, parent := range found[i].parents {
-			if !slices.Contains(found, parent) {
-				found = append(found, parent)
-			}
-		}
-	}
-	found = slices.DeleteFunc(found, func(g *group) bool { return g.name == "all" })
-	slices.SortFunc(found, func(a, b *group) int {
-		return cmp.Or(a.depth-b.depth, a.priority-b.priority, cmp.Compare(a.name, b.name))
-	})
-	return found
-}
+func (inv *Inventory) doubt(err error) { inv.Doubts = append(inv.Doubts, err) }
 
-func (inv *Inventory) group(name string) *group {
+func (inv *Inventory) group(name string) *Group {
+	name = inv.settings.groupName(name)
 	g := inv.groups[name]
 	if g == nil {
-		g = &group{name: name, priority: 1}
-		inv.groups[name] = g
+		g = &Group{Name: name, priority: 1}
+		inv.groups[name], inv.order = g, append(inv.order, g)
 	}
 	return g
 }
 
 // addHosts adds to g the hosts that one written name stands for, with their variables.
-func (inv *Inventory) addHosts(g *group, written string, vars []value.Entry, pos value.Pos) error {
+func (inv *Inventory) addHosts(g *Group, written string, vars []value.Entry, pos value.Pos) error {
 	names, port, err := expand(written)
 	if err != nil {
 		return fault.At(pos, "%q is not a host name: %v", written, err).
 			WithHint("write NAME, NAME:PORT, [IPV6]:PORT or a range such as web[01:20]")
 	}
+	if len(inv.names)+len(names) > maxHosts {
+		return fault.At(pos, "the inventory has more than %d hosts", maxHosts)
+	}
 	for _, name := range names {
-		h := inv.hosts[name]
-		if h == nil {
-			h = new(host)
-			inv.hosts[name], inv.names = h, append(inv.names, name)
-			if port != 0 { // as in Ansible, only a host's first mention can give it a port this way
-				h.vars.Set(value.Entry{Key: "ansible_port", Value: int64(port), Pos: pos})
-			}
+		isNew := !inv.Has(name)
+		h := inv.addHost(g, name)
+		if isNew && port != 0 { // as in Ansible, only a host's first mention can give it a port this way
+			h.vars.Set(value.Entry{Key: "ansible_port", Value: int64(port), Pos: pos})
 		}
-		if g.name != "all" && g.name != "ungrouped" && !slices.Contains(h.groups, g) {
-			h.groups = append(h.groups, g)
-		}
-		for _, e := range vars {
-			h.vars.Set(e)
+		if err := inv.setOnHost(name, vars); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (g *group) set(e value.Entry) error {
-	if e.Key != "ansible_group_priority" {
-		g.vars.Set(e)
+// setOnHost does as Ansible does if there is a group of the host's name by then: the group gets the variables.
+func (inv *Inventory) setOnHost(name string, vars []value.Entry) error {
+	g := inv.groups[name]
+	if g != nil && len(vars) > 0 {
+		inv.Notes = append(inv.Notes, fault.At(vars[0].Pos, "%q is a host and a group, so these variables go to the whole group", name))
+	}
+	for _, e := range vars {
+		if g == nil {
+			inv.settings.set(&inv.hosts[name].vars, e)
+		} else if err := inv.setOnGroup(g, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (inv *Inventory) addHost(g *Group, name string) *host {
+	h := inv.hosts[name]
+	if h == nil {
+		h = &host{in: &inv.none, source: inv.source}
+		inv.hosts[name], inv.names = h, append(inv.names, name)
+	}
+	if !slices.Contains(h.in.groups, g) {
+		h.in, g.Hosts = h.in.with(g), append(g.Hosts, name)
+	}
+	return h
+}
+
+const priorityVariable = "ansible_group_priority"
+
+func (inv *Inventory) setOnGroup(g *Group, e value.Entry) error {
+	if e.Key != priorityVariable {
+		inv.settings.set(&g.vars, e)
 		return nil
 	}
 	text, _ := value.Text(e.Value)
 	priority, err := strconv.Atoi(text)
 	if err != nil {
-		return fault.At(e.Pos, "ansible_group_priority must be a whole number")
+		return fault.At(e.Pos, "%s must be a whole number", priorityVariable)
 	}
 	g.priority = priority
 	return nil
 }
 
-func (g *group) addChild(child *group, pos value.Pos) error {
-	if child.name == "all" || g.descendsFrom(child, map[*group]bool{}) {
-		return fault.At(pos, "the group %q would contain itself through %q", child.name, g.name).
+func (g *Group) addChild(child *Group, pos value.Pos) error {
+	const maxAncestors = 1000
+	if slices.Contains(child.parents, g) {
+		return nil
+	}
+	ancestors := descend([]*Group{g}, func(g *Group) []*Group { return g.parents })
+	if child.Name == "all" || slices.Contains(ancestors, child) {
+		return fault.At(pos, "the group %q would contain itself through %q", child.Name, g.Name).
 			WithHint("remove one of the entries that make the circle")
+	} else if len(ancestors) > maxAncestors {
+		return fault.At(pos, "the group %q lies within more than %d others", child.Name, maxAncestors)
 	}
-	if !slices.Contains(child.parents, g) {
-		child.parents = append(child.parents, g)
-	}
+	child.parents, g.Children = append(child.parents, g), append(g.Children, child)
 	return nil
-}
-
-func (g *group) descendsFrom(other *group, seen map[*group]bool) bool {
-	if seen[g] {
-		return false
-	}
-	seen[g] = true
-	return g == other || slices.ContainsFunc(g.parents, func(p *group) bool { return p.descendsFrom(other, seen) })
 }
 
 // settle works out what depends on all the sources together.
 func (inv *Inventory) settle() {
-	for _, g := range inv.groups {
+	all, ungrouped := inv.groups["all"], inv.groups["ungrouped"]
+	for _, g := range inv.order {
+		if g != all && len(g.parents) == 0 {
+			g.parents, all.Children = []*Group{all}, append(all.Children, g)
+		}
+	}
+	for _, g := range inv.order {
 		g.measure()
 	}
-	ungrouped := []*group{inv.groups["ungrouped"]}
-	for _, h := range inv.hosts {
-		if len(h.groups) == 0 {
-			h.groups = ungrouped
+	grouped := func(name string) bool {
+		return slices.ContainsFunc(inv.hosts[name].in.groups, func(g *Group) bool { return g != all && g != ungrouped })
+	}
+	ungrouped.Hosts = slices.DeleteFunc(ungrouped.Hosts, grouped)
+	for _, name := range inv.names {
+		if !grouped(name) {
+			inv.addHost(ungrouped, name)
 		}
 	}
 }
 
 // measure sets and returns the length of the longest chain from "all" down to g.
-func (g *group) measure() int {
-	if g.depth == 0 && g.name != "all" {
-		g.depth = 1
+func (g *Group) measure() int {
+	if g.depth == 0 {
 		for _, parent := range g.parents {
 			g.depth = max(g.depth, parent.measure()+1)
 		}

@@ -1,96 +1,36 @@
 package inventory_test
 
 import (
-	"encoding/json"
+	"errors"
+	"flag"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
+	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/inventory"
-	"github.com/pinhop/pinhop/internal/stamp"
 	"github.com/pinhop/pinhop/internal/testbed"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
-func load(b *testbed.Bed, name string) (*inventory.Inventory, error) {
-	return inventory.Load([]inventory.Source{{Path: b.Path(name), Name: name}}, inventory.Source{Path: b.Dir, Name: "."}, new(stamp.Set))
+// The comparisons with ansible-inventory are in e2e.
+
+func open(b *testbed.Bed, name string, options inventory.Options) (*inventory.View, error) {
+	caller := b.Caller()
+	caller.Inventories = []string{name}
+	cfg, err := config.Load(caller)
+	testbed.Must(b.T, err)
+	view, err := inventory.NewReader().Open(b.T.Context(), cfg, options)
+	if err != nil {
+		return nil, err
+	}
+	return view, view.Doubt()
 }
 
-func TestHostsAndVariablesAgreeWithAnsible(t *testing.T) {
-	t.Parallel()
-	b := testbed.New(t)
-	b.Write("ansible.cfg", "")
-	b.Write("inv/a", `
-		; a comment
-		alone v=1 quoted="a b" number=0x10 kept=010 truth=True word=yes # v=2
-		web[08:10] v=range
-		db-[a:e:2].test:2222
-		[::1]:22
-		fd00::2
-		[outer:children]
-		inner # a comment
-		[inner]
-		web09 v=again
-		tied
-		[inner:vars]
-		g = inner
-		spaced = two words
-		[outer:vars]
-		g=outer
-		only='outer'
-		[alpha]
-		tied
-		favoured
-		[alpha:vars]
-		h=alpha
-		[omega]
-		tied
-		[omega:vars]
-		h=omega
-		[all:vars]
-		g=all
-		[ungrouped:vars]
-		u=ungrouped
-		`)
-	b.Write("inv/b.yml", `
-		aaa:
-		  hosts: {favoured: , "node[1:2]": {v: yaml, port: 022}}
-		  vars: {h: priority, ansible_group_priority: 5}
-		inner:
-		  hosts: single
-		`)
-	b.Write("inv/notes.md", "not a host")
-	b.Write("inv/.hidden", "not a host")
-	b.Write("inv/group_vars/all.yml", "h: all file\nf: inventory")
-	b.Write("inv/group_vars/outer/1.yml", "f: first")
-	b.Write("inv/group_vars/outer/2/deep.yaml", "f: second")
-	b.Write("inv/host_vars/alone.json", `{"v": "json"}`)
-	b.Write("inv/host_vars/db-a.test", "v: no extension")
-	b.Write("group_vars/all", "f: playbook")
-
-	var theirs struct {
-		Meta struct{ Hostvars map[string]map[string]any } `json:"_meta"`
-	}
-	listed := b.Run(testbed.Program(t, "ansible-inventory"), "-i", "inv", "--playbook-dir", ".", "--list").Succeeds()
-	testbed.Must(t, json.Unmarshal([]byte(listed.Stdout), &theirs))
-	ours, err := load(b, "inv")
-	testbed.Must(t, err)
-	if want := slices.Sorted(maps.Keys(theirs.Meta.Hostvars)); !slices.Equal(slices.Sorted(slices.Values(ours.Names())), want) {
-		t.Fatalf("the hosts are %q, not %q", ours.Names(), want)
-	}
-	for name, want := range theirs.Meta.Hostvars {
-		got := map[string]any{}
-		for _, layer := range ours.Layers(name) {
-			for _, e := range layer.Vars.Entries() {
-				got[e.Key] = e.Value
-			}
-		}
-		if fmt.Sprint(got) != fmt.Sprint(want) {
-			t.Errorf("%s has %v, not %v", name, got, want)
-		}
-	}
+func load(b *testbed.Bed, name string) (*inventory.View, error) {
+	return open(b, name, inventory.Options{})
 }
 
 func TestEveryDefinitionKeepsItsLine(t *testing.T) {
@@ -101,7 +41,9 @@ func TestEveryDefinitionKeepsItsLine(t *testing.T) {
 	inv, err := load(b, "hosts")
 	testbed.Must(t, err)
 	var places []value.Pos
-	for _, layer := range inv.Layers("db1") {
+	layers, err := inv.Layers("db1")
+	testbed.Must(t, err)
+	for _, layer := range layers {
 		if e, ok := layer.Vars.Get("v"); ok {
 			places = append(places, e.Pos)
 		}
@@ -129,8 +71,8 @@ func TestBrokenInventoryHasItsPlaceAndQuotesNoSecret(t *testing.T) {
 		{"hosts.yml", "all:\n  host:\n    a:", `hosts.yml:2: unknown key "host"`},
 		{"hosts.yml", "all:\n  hosts:\n    - a", `hosts.yml:2: "hosts" must hold a map`},
 		{"hosts.yml", "all:\n  vars: x: hush", "hosts.yml:2: this is not valid YAML"},
-		{"hosts.yml", "plugin: aws_ec2", "hosts.yml:1: pinhop cannot read the inventory plugin aws_ec2"},
-		{"hosts.yml", "$ANSIBLE_VAULT;1.1;AES256\n00", "vault-encrypted"},
+		{"hosts.yml", "$ANSIBLE_VAULT;1.1;AES256\n00", "hosts.yml: the vault is damaged"},
+		{"hosts.py", "#!/usr/bin/python3\nimport json", "not executable"},
 	} {
 		b.Write(c.file, c.text)
 		_, err := load(b, c.file)
@@ -140,4 +82,118 @@ func TestBrokenInventoryHasItsPlaceAndQuotesNoSecret(t *testing.T) {
 	}
 	_, err := load(b, "missing")
 	testbed.Fails(t, err, "missing: cannot read the inventory")
+}
+
+func TestUnsupportedSettingsAndVarsPluginsAreRefusedByName(t *testing.T) {
+	t.Parallel()
+	b := testbed.New(t)
+	b.Write("hosts", "db")
+	b.Write("ansible.cfg", "[defaults]\nvars_plugins_enabled = host_group_vars, community.sops.sops")
+	_, err := load(b, "hosts")
+	testbed.Fails(t, err, "ansible.cfg:2", "community.sops.sops")
+	b.Write("ansible.cfg", "")
+	b.Write("vars_plugins/own.py", "")
+	_, err = load(b, "hosts")
+	testbed.Fails(t, err, "vars_plugins: pinhop cannot run vars plugins")
+}
+
+func TestScriptRunsAgainOnlyWhenItsOutputMayDiffer(t *testing.T) {
+	t.Parallel()
+	b := testbed.New(t)
+	b.Script("cloud", `echo >> runs; echo "{\"all\": [\"db-$PROFILE\"], \"_meta\": {\"hostvars\": {}}}"`)
+	var options inventory.Options
+	for i, step := range []struct {
+		do   func()
+		host string
+		runs int
+	}{
+		{func() { b.Setenv("PROFILE", "a") }, "db-a", 1},
+		{func() { b.Setenv("OLDPWD", "/") }, "db-a", 1},
+		{func() { b.Setenv("PROFILE", "b") }, "db-b", 2},
+		{func() { options.Fresh = true }, "db-b", 3},
+		{func() { options.Fresh = false }, "db-b", 3},
+		{func() { b.Script("cloud", strings.Replace(b.Read("cloud"), "db-", "web-", 1)) }, "web-b", 4},
+		{func() { b.Write("pinhop.yaml", "inventory_cache: 0s") }, "web-b", 5},
+	} {
+		step.do()
+		view, err := open(b, "cloud", options)
+		testbed.Must(t, err)
+		if runs := len(b.Read("runs")); !view.Has(step.host) || runs != step.runs {
+			t.Errorf("step %d: the hosts are %q, after %d runs", i, view.Names(), runs)
+		}
+	}
+	for script, says := range map[string]string{
+		"echo no credentials >&2; exit 1": "no credentials", "echo oops": "not valid JSON", `echo '{"web": {"hosts": "a"}}'`: `the group "web"`,
+	} {
+		b.Script("cloud", script)
+		_, err := load(b, "cloud")
+		testbed.Fails(t, err, "cloud", says)
+	}
+}
+
+const patternHosts = "solo\n[web]\nweb[1:4]\n[db]\ndb.test\nweb2\nfd00::1\n[site:children]\ndb\nweb"
+
+// reads checks that any text is read, or refused with its place.
+func reads(b *testbed.Bed, text string) error {
+	b.Write("hosts", text)
+	view, err := open(b, "hosts", inventory.Options{Passive: true})
+	if err != nil && !strings.HasPrefix(err.Error(), "hosts") {
+		return fmt.Errorf("the error has no place: %w", err)
+	}
+	if view != nil && len(view.Group("all").Members()) != len(view.Names()) {
+		return fmt.Errorf("the group all has %q of %q", view.Group("all").Members(), view.Names())
+	}
+	return nil
+}
+
+// selects checks that any pattern names hosts of the inventory, once each, or is refused.
+func selects(view *inventory.View, pattern string) error {
+	hosts, _, _ := view.Select(pattern)
+	seen := map[string]bool{}
+	for _, name := range hosts {
+		if seen[name] || !view.Has(name) && !inventory.IsLocalhost(name) {
+			return fmt.Errorf("%q names %q", pattern, hosts)
+		}
+		seen[name] = true
+	}
+	return nil
+}
+
+func TestAnyInventoryAndPattern(t *testing.T) {
+	testbed.Must(t, flag.Set("rapid.seed", "1"))
+	b := testbed.New(t)
+	b.Write("fixed", patternHosts)
+	view, err := load(b, "fixed")
+	testbed.Must(t, err)
+	texts := rapid.SliceOfN(rapid.Map(rapid.SliceOf(rapid.SampledFrom(
+		strings.Split("web|db|all|1|-|:|,|[|]|[1:3]|[a]\n|[a:children]\n|[a:vars]\n|\n|\n| |=|'|#|!|&|~|*|(", "|"))),
+		func(parts []string) string { return strings.Join(parts, "") }), 10, 10)
+	rapid.Check(t, func(t *rapid.T) {
+		for _, text := range texts.Draw(t, "texts") {
+			if err := errors.Join(reads(b, text), selects(view, text)); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
+func FuzzINI(f *testing.F) {
+	f.Add(patternHosts + "\n[web:vars]\na = [1, {'b': None}]\n[db]\ndb[a:c]:22 x='y z'")
+	b := testbed.New(f)
+	f.Fuzz(func(t *testing.T, text string) {
+		own := *b
+		own.T = t
+		testbed.Must(t, reads(&own, text))
+	})
+}
+
+func FuzzPattern(f *testing.F) {
+	f.Add("site[0:2]:&web*:!~db\\d")
+	b := testbed.New(f)
+	b.Write("hosts", patternHosts)
+	view, err := load(b, "hosts")
+	testbed.Must(f, err)
+	f.Fuzz(func(t *testing.T, pattern string) {
+		testbed.Must(t, selects(view, strings.ReplaceAll(pattern, "@", "")))
+	})
 }

@@ -6,161 +6,144 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/program"
 	"github.com/pinhop/pinhop/internal/stamp"
 	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
-// Source is a file, a folder or a comma-separated list of hosts.
-type Source struct {
-	Path string // absolute; empty for a list of hosts
-	Name string // as the user gave it
-}
-
-func (s Source) child(name string) Source {
-	return Source{filepath.Join(s.Path, name), filepath.Join(s.Name, name)}
-}
-
-var (
-	yamlExtensions    = []string{".yml", ".yaml", ".json"}
-	ignoredExtensions = []string{".pyc", ".pyo", ".swp", ".bak", ".rpm", ".md", ".txt", ".rst", ".orig", ".cfg", ".retry"}
-	ignoredNames      = []string{"group_vars", "host_vars", "vars_plugins"}
-)
-
 const maxFolderDepth = 32
 
+func child(folder config.File, name string) config.File {
+	return config.File{Path: filepath.Join(folder.Path, name), Name: filepath.Join(folder.Name, name), Trusted: folder.Trusted}
+}
+
+// loader reads sources into inv. Its View has no Inventory yet.
 type loader struct {
+	*View
 	inv  *Inventory
 	read *stamp.Set
+	done []config.File // the files and lists that were read
 }
 
-// LoadSources reads the sources in order, and adds all that it looked at to read.
-func LoadSources(sources []Source, read *stamp.Set) (*Inventory, error) {
-	l := loader{newInventory(), read}
-	for _, source := range sources {
-		var err error
-		if source.Path == "" {
-			err = l.hostList(source.Name)
-		} else {
-			err = l.source(source, 0)
-		}
-		if err != nil {
-			return nil, err
-		}
+func (l *loader) load() error {
+	for _, source := range l.cfg.Inventories {
+		l.source(source, 0)
+	}
+	if len(l.inv.Doubts) > 0 && len(l.done) == 0 && !l.options.Passive {
+		return l.inv.Doubts[0]
 	}
 	l.inv.settle()
-	return l.inv, nil
-}
-
-// Load is LoadSources with the group_vars and host_vars beside each source, and then those in
-// playbookDir, if it has a path.
-func Load(sources []Source, playbookDir Source, read *stamp.Set) (*Inventory, error) {
-	inv, err := LoadSources(sources, read)
-	if err != nil {
-		return nil, err
-	}
-	l := loader{inv, read}
-	var dirs []Source
-	for _, source := range sources {
-		if info, err := os.Stat(source.Path); err == nil && info.IsDir() {
-			dirs = append(dirs, source)
-		} else if err == nil {
-			dirs = append(dirs, source.child(".."))
-		}
-	}
-	if playbookDir.Path != "" && !slices.ContainsFunc(dirs, func(d Source) bool { return d.Path == playbookDir.Path }) {
-		dirs = append(dirs, playbookDir)
-	}
-	for _, dir := range dirs {
-		if err := l.varsDir(dir); err != nil {
-			return nil, err
-		}
-	}
-	return l.inv, nil
-}
-
-func (l loader) hostList(list string) error {
-	for name := range strings.SplitSeq(list, ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			if err := l.inv.addHosts(l.inv.group("all"), name, nil, value.Pos{File: "command line"}); err != nil {
-				return err
-			}
-		}
-	}
 	return nil
 }
 
-func (l loader) source(s Source, depth int) error {
-	l.read.Add(s.Path)
-	info, err := os.Stat(s.Path)
-	if err != nil {
-		return fault.At(s.Name, "cannot read the inventory: %v", textfile.Reason(err)).
-			WithHint("name it with -i, or with inventory: in pinhop.yaml")
+// varies says that the result depends on the request, or on more than files.
+func (l *loader) varies() {
+	if !l.options.Passive {
+		l.read.Volatile()
 	}
-	if !info.IsDir() {
-		return l.file(s, info.Mode()&0o111 != 0)
-	}
-	names, err := l.list(s, depth)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if !slices.Contains(ignoredNames, name) && !slices.Contains(ignoredExtensions, filepath.Ext(name)) {
-			if err := l.source(s.child(name), depth+1); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
-// list returns the sorted names in a folder, without hidden files and editors' backups.
-func (l loader) list(dir Source, depth int) ([]string, error) {
+func (l *loader) source(s config.File, depth int) {
+	var err error
+	if l.inv.source = s.Path; s.Path == "" {
+		err = l.hostList(s.Name)
+	} else {
+		l.read.Add(s.Path)
+		if info, statErr := os.Stat(s.Path); statErr != nil {
+			err = fault.At(s.Name, "cannot read the inventory: %v", textfile.Reason(statErr)).
+				WithHint("name it with -i, or with inventory: in pinhop.yaml")
+		} else if info.IsDir() {
+			l.folder(s, depth)
+			return
+		} else {
+			err = l.file(s)
+		}
+	}
+	if err != nil {
+		l.inv.doubt(err)
+	} else {
+		l.done = append(l.done, s)
+	}
+}
+
+func (l *loader) folder(s config.File, depth int) {
+	names, err := list(s, depth)
+	if err != nil {
+		l.inv.doubt(err)
+	}
+	for _, name := range slices.DeleteFunc(names, l.inv.settings.ignores) {
+		l.source(child(s, name), depth+1)
+	}
+}
+
+// list returns the sorted names in a folder.
+func list(folder config.File, depth int) ([]string, error) {
 	if depth > maxFolderDepth {
-		return nil, fault.At(dir.Name, "folders are nested more than %d deep", maxFolderDepth)
+		return nil, fault.At(folder.Name, "folders are nested more than %d deep", maxFolderDepth)
 	}
-	entries, err := os.ReadDir(dir.Path)
+	entries, err := os.ReadDir(folder.Path)
 	if err != nil {
-		return nil, fault.At(dir.Name, "%v", textfile.Reason(err))
+		return nil, fault.At(folder.Name, "%v", textfile.Reason(err))
 	}
-	var names []string
-	for _, entry := range entries {
-		if name := entry.Name(); name[0] != '.' && !strings.HasSuffix(name, "~") {
-			names = append(names, name)
-		}
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
 	}
 	return names, nil
 }
 
-func (l loader) file(s Source, executable bool) error {
+func (l *loader) hostList(list string) error {
+	for name := range strings.SplitSeq(list, ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			if err := l.inv.addHosts(l.inv.group("ungrouped"), name, nil, value.Pos{File: "command line"}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (l *loader) file(s config.File) error {
+	if program.Is(s.Path) {
+		return l.script(s)
+	}
 	text, err := textfile.Read(s.Path, s.Name)
+	if err == nil && value.IsVault(text) {
+		l.varies() // the next request may not have the password
+		text, err = l.openFile(text, s.Name)
+	}
 	extension := filepath.Ext(s.Path)
 	switch {
 	case err != nil:
 		return err
-	case executable && strings.HasPrefix(text, "#!"):
-		return needsAnsible(s.Name, "an inventory script")
-	case value.IsVault(text):
-		return needsAnsible(s.Name, "a vault-encrypted inventory")
 	case extension == ".toml":
-		return needsAnsible(s.Name, "a TOML inventory")
+		return l.plugin(s, text)
 	}
-	mustBeYAML := slices.Contains(yamlExtensions, extension) || strings.HasPrefix(text, "---")
+	mustBeYAML := slices.Contains(l.inv.settings.yamlExtensions, extension) || strings.HasPrefix(text, "---")
 	if mustBeYAML || extension == "" && !looksLikeINI(text) {
-		document, err := value.ParseYAML(text, s.Name)
-		if top, ok := document.(*value.Map); ok && err == nil {
+		document, err := value.ParseYAML(text, s.Name, func(note error) { l.inv.Notes = append(l.inv.Notes, note) })
+		top, isMap := document.(*value.Map)
+		_, namesPlugin := top.Value("plugin").(string)
+		switch {
+		case namesPlugin:
+			return l.plugin(s, text)
+		case isMap:
 			return l.inv.addYAML(top)
-		}
-		if mustBeYAML && !looksLikeINI(text) {
-			if err == nil && document != nil {
-				err = fault.At(value.Pos{File: s.Name, Line: 1}, "a YAML inventory must be a map of groups").
-					WithHint(`start with "all:" and put "hosts:" under it`)
-			}
+		case !mustBeYAML || looksLikeINI(text):
+		case err != nil || document == nil:
 			return err
+		default:
+			return fault.At(value.Pos{File: s.Name, Line: 1}, "a YAML inventory must be a map of groups").
+				WithHint(`start with "all:" and put "hosts:" under it`)
 		}
 	}
-	return l.inv.parseINI(text, s.Name)
+	if err = l.inv.parseINI(text, s.Name); err != nil && strings.HasPrefix(text, "#!") {
+		return fault.At(s.Name, "this looks like an inventory script, but it is not executable").WithHint("run chmod +x on it")
+	}
+	return err
 }
 
 // looksLikeINI reports whether the first line that says anything is a section, or a host with a variable.
@@ -172,9 +155,4 @@ func looksLikeINI(text string) bool {
 		}
 	}
 	return false
-}
-
-func needsAnsible(place any, what string) error {
-	return fault.At(place, "pinhop cannot read %s by itself", what).
-		WithHint("it works under `pinhop wrap`, where Ansible reads the inventory")
 }

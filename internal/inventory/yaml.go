@@ -6,56 +6,42 @@ import (
 )
 
 func (inv *Inventory) addYAML(top *value.Map) error {
-	if e, ok := top.Get("plugin"); ok {
-		if name, isText := e.Value.(string); isText {
-			return needsAnsible(e.Pos, "the inventory plugin "+name)
-		}
-	}
-	// Aliases can put one body under a group many times over; reading it once is enough.
-	seen := map[yamlVisit]bool{}
 	for _, e := range top.Entries() {
-		if err := inv.addYAMLGroup(e, seen); err != nil {
+		if err := inv.addYAMLGroup(e, nil); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-type yamlVisit struct {
-	group *group
-	body  *value.Map
-}
-
-func (inv *Inventory) addYAMLGroup(definition value.Entry, seen map[yamlVisit]bool) error {
-	g := inv.group(definition.Key)
+func (inv *Inventory) addYAMLGroup(definition value.Entry, parent *Group) error {
 	body, err := asMap(definition)
-	if err != nil || seen[yamlVisit{g, body}] {
+	if err != nil && parent == nil {
+		inv.doubt(err)
+		return nil
+	} else if err != nil {
 		return err
 	}
-	seen[yamlVisit{g, body}] = true
+	g := inv.group(definition.Name())
 	for _, section := range body.Entries() {
 		var add func(value.Entry) error
 		switch section.Key {
 		case "vars":
-			add = g.set
+			add = func(e value.Entry) error { return inv.setOnGroup(g, e) }
 		case "hosts":
 			add = func(e value.Entry) error {
 				vars, err := asMap(e)
 				if err != nil {
 					return err
 				}
-				return inv.addHosts(g, e.Key, vars.Entries(), e.Pos)
+				return inv.addHosts(g, e.Name(), vars.Entries(), e.Pos)
 			}
 		case "children":
-			add = func(e value.Entry) error {
-				if err := g.addChild(inv.group(e.Key), e.Pos); err != nil {
-					return err
-				}
-				return inv.addYAMLGroup(e, seen)
-			}
+			add = func(e value.Entry) error { return inv.addYAMLGroup(e, g) }
 		default:
-			return fault.At(section.Pos, "unknown key %q in the group %q", section.Key, g.name).
-				Suggest(section.Key, []string{"hosts", "vars", "children"})
+			inv.doubt(fault.At(section.Pos, "unknown key %q in the group %q", section.Name(), g.Name).
+				Suggest(section.Name(), []string{"hosts", "vars", "children"}))
+			continue
 		}
 		if name, single := section.Value.(string); single {
 			one := new(value.Map)
@@ -63,22 +49,23 @@ func (inv *Inventory) addYAMLGroup(definition value.Entry, seen map[yamlVisit]bo
 			section.Value = one
 		}
 		members, err := asMap(section)
+		for i := 0; i < members.Len() && err == nil; i++ {
+			err = add(members.Entries()[i])
+		}
 		if err != nil {
 			return err
 		}
-		for _, e := range members.Entries() {
-			if err := add(e); err != nil {
-				return err
-			}
-		}
 	}
-	return nil
+	if parent == nil {
+		return nil
+	}
+	return parent.addChild(g, definition.Pos)
 }
 
 func asMap(e value.Entry) (*value.Map, error) {
 	m, ok := e.Value.(*value.Map)
-	if !ok && e.Value != nil {
-		return nil, fault.At(e.Pos, "%q must hold a map", e.Key).
+	if !ok && e.Value != nil && e.Value != "" {
+		return nil, fault.At(e.Pos, "%q must hold a map", e.Name()).
 			WithHint(`write its entries as "NAME:" on indented lines, without dashes`)
 	}
 	return m, nil

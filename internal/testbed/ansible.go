@@ -4,22 +4,34 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 )
 
-// EachAnsible runs a test, in parallel and in a bed WithPinhop, for each ansible-playbook that
-// $PINHOP_TEST_ANSIBLE lists as NAME=PATH, with colons between. The default is the installed one.
+// Ansibles returns, by name, each ansible-playbook that $PINHOP_TEST_ANSIBLE lists as NAME=PATH,
+// with colons between. The default is the installed one.
+func Ansibles(t testing.TB) map[string]string {
+	t.Helper()
+	all := map[string]string{}
+	for entry := range strings.SplitSeq(os.Getenv("PINHOP_TEST_ANSIBLE"), ":") {
+		if name, path, found := strings.Cut(entry, "="); found {
+			all[name] = path
+		}
+	}
+	if len(all) == 0 {
+		all["installed"] = Program(t, "ansible-playbook")
+	}
+	return all
+}
+
+// EachAnsible runs a test, in parallel and in a bed WithAnsible, for each of Ansibles.
 func EachAnsible(t *testing.T, test func(t *testing.T, b *Bed)) {
 	t.Helper()
 	t.Parallel()
-	listed := regexp.MustCompile(`([^:=]+)=([^:]+)`).FindAllStringSubmatch(os.Getenv("PINHOP_TEST_ANSIBLE"), -1)
-	if listed == nil {
-		listed = [][]string{{"", "installed", Program(t, "ansible-playbook")}}
-	}
-	for _, ansible := range listed {
-		t.Run(ansible[1], func(t *testing.T) {
+	for name, playbook := range Ansibles(t) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, WithAnsible(t, ansible[2]))
+			test(t, WithAnsible(t, playbook))
 		})
 	}
 }

@@ -5,12 +5,15 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/pinhop/pinhop/internal/fault"
 )
@@ -33,8 +36,19 @@ func Read(path, name string) (string, error) {
 		return "", fault.At(name, "this is not a text file").WithHint("save it as UTF-8")
 	}
 	text := strings.TrimPrefix(string(data), "\ufeff")
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), nil
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	if utf8.ValidString(text) {
+		return text, nil
+	}
+	for i, line := range strings.Split(text, "\n") { // an accent of another encoding does no harm in a comment
+		if !utf8.ValidString(comment.ReplaceAllString(line, "")) {
+			return "", fault.At(fmt.Sprint(name, ":", i+1), "this line is not UTF-8").WithHint("save the file as UTF-8")
+		}
+	}
+	return strings.ToValidUTF8(text, "?"), nil
 }
+
+var comment = regexp.MustCompile(`^\s*[#;].*|\s#[^'"]*$`)
 
 func readBounded(path string) ([]byte, error) {
 	file, err := os.Open(path)

@@ -9,12 +9,17 @@ import (
 // ParseLiteral reads text as a Python literal, as Ansible reads the values of an INI inventory.
 // Text that is not one is returned as it is.
 func ParseLiteral(text string) any {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil && text[0] > '0' {
+		return n
+	} else if strings.Count(text, ".") == 3 && strings.Trim(text, ".0123456789") == "" { // an IP address
+		return text
+	}
 	p := literalParser{rest: text}
 	v, ok := p.value(0)
 	if ok && p.take(",") {
 		var more []any
 		more, ok = p.items("", 0)
-		v = append([]any{v}, more...)
+		v = &List{append([]any{v}, more...)}
 	}
 	if !ok || !p.take("") {
 		return text
@@ -46,7 +51,8 @@ func (p *literalParser) value(depth int) (any, bool) {
 	case p.take("None"):
 		return nil, true
 	case p.take("["):
-		return p.items("]", depth)
+		items, ok := p.items("]", depth)
+		return &List{items}, ok
 	case p.take("("):
 		return p.tuple(depth)
 	case p.take("{"):
@@ -74,29 +80,28 @@ func (p *literalParser) items(end string, depth int) ([]any, bool) {
 
 func (p *literalParser) tuple(depth int) (any, bool) {
 	if p.take(")") {
-		return []any{}, true
+		return new(List), true
 	}
 	first, ok := p.value(depth + 1)
 	if !ok || !p.take(",") {
 		return first, ok && p.take(")")
 	}
 	more, ok := p.items(")", depth)
-	return append([]any{first}, more...), ok
+	return &List{append([]any{first}, more...)}, ok
 }
 
 func (p *literalParser) dict(depth int) (any, bool) {
 	m := new(Map)
 	for !p.take("}") {
-		key, _ := p.value(depth + 1)
-		name, ok := Text(key)
-		if !ok || !p.take(":") {
+		key, ok := p.value(depth + 1)
+		if _, isText := Text(key); !ok || !isText || !p.take(":") {
 			return nil, false
 		}
 		v, ok := p.value(depth + 1)
 		if !ok {
 			return nil, false
 		}
-		m.Set(Entry{Key: name, Value: v})
+		m.Put(key, v)
 		if !p.take(",") {
 			return m, p.take("}")
 		}
@@ -104,35 +109,61 @@ func (p *literalParser) dict(depth int) (any, bool) {
 	return m, true
 }
 
+var stringStart = regexp.MustCompile(`^(?i)(u|br?|rb?)?['"]`)
+
 func (p *literalParser) atString() bool {
-	return !p.take("") && (p.rest[0] == '"' || p.rest[0] == '\'')
+	return !p.take("") && strings.ContainsAny(p.rest[:min(3, len(p.rest))], `'"`) && stringStart.MatchString(p.rest)
 }
 
 // strings reads one quoted string, or several in a row, which Python joins.
 func (p *literalParser) strings() (any, bool) {
 	var out strings.Builder
 	for p.atString() {
-		quote, rest := p.rest[0], p.rest[1:]
-		for rest != "" && rest[0] != quote {
-			r, _, tail, err := strconv.UnquoteChar(rest, quote)
-			switch {
-			case err == nil:
-				out.WriteRune(r)
-			case strings.HasPrefix(rest, `\"`), strings.HasPrefix(rest, `\'`):
-				out.WriteByte(rest[1])
-				tail = rest[2:]
-			default: // Python keeps the backslash of an unknown escape
-				out.WriteByte(rest[0])
-				tail = rest[1:]
-			}
-			rest = tail
-		}
-		if rest == "" {
+		opening := stringStart.FindString(p.rest)
+		body, rest, closed := CutQuoted(p.rest[len(opening)-1:])
+		if !closed {
 			return nil, false
 		}
-		p.rest = rest[1:]
+		if p.rest = rest; !strings.ContainsAny(opening, "rR") {
+			body = Unescape(body)
+		}
+		out.WriteString(body)
 	}
 	return out.String(), true
+}
+
+// CutQuoted returns what lies between the quotation mark that text starts with and its partner.
+func CutQuoted(text string) (body, rest string, closed bool) {
+	for i := 1; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case text[0]:
+			return text[1:i], text[i+1:], true
+		}
+	}
+	return "", "", false
+}
+
+var escape = regexp.MustCompile(`(?s)\\([0-7]{1,3}|x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|.)`)
+
+// Unescape reads the backslashes in a Python string. Those of unknown escapes stay.
+func Unescape(body string) string {
+	if !strings.Contains(body, `\`) {
+		return body
+	}
+	return escape.ReplaceAllStringFunc(body, func(found string) string {
+		if code, err := strconv.ParseInt(found[1:], 8, 32); err == nil {
+			return string(rune(code))
+		}
+		if i := strings.IndexByte("\n'\"", found[1]); i >= 0 {
+			return []string{"", "'", `"`}[i]
+		}
+		if r, _, _, err := strconv.UnquoteChar(found, 0); err == nil {
+			return string(r)
+		}
+		return found
+	})
 }
 
 var (
@@ -151,6 +182,5 @@ func (p *literalParser) number() (any, bool) {
 	}
 	text := pythonInt.FindString(p.rest)
 	p.rest = p.rest[len(text):]
-	n, err := strconv.ParseInt(text, 0, 64)
-	return n, err == nil
+	return ParseInt(text, 0)
 }

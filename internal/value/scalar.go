@@ -2,6 +2,7 @@ package value
 
 import (
 	"math"
+	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
@@ -9,7 +10,7 @@ import (
 
 var (
 	yamlInt    = regexp.MustCompile(`^[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*)$`)
-	yamlBase60 = regexp.MustCompile(`^[-+]?[1-9][0-9_]*(:[0-5]?[0-9]){1,8}$`)
+	yamlBase60 = regexp.MustCompile(`^[-+]?([1-9][0-9_]*(:[0-5]?[0-9]){1,8}|[0-9][0-9_]*(:[0-5]?[0-9]){1,8}\.[0-9_]*)$`)
 	yamlFloat  = regexp.MustCompile(`^([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?$`)
 )
 
@@ -35,26 +36,52 @@ func plainScalar(text string) any {
 	if !startsLikeNumber(text) {
 		return text
 	}
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil && text[0] > '0' {
+		return n
+	}
 	digits := strings.ReplaceAll(text, "_", "")
 	switch {
+	case strings.Count(text, ".") > 1: // most often an IP address
 	case yamlInt.MatchString(text):
-		if n, err := strconv.ParseInt(digits, 0, 64); err == nil {
+		if n, ok := ParseInt(digits, 0); ok {
 			return n
 		}
 	case yamlFloat.MatchString(text):
-		if f, err := strconv.ParseFloat(digits, 64); err == nil {
-			return f
-		}
+		f, _ := strconv.ParseFloat(digits, 64) // one that is too large is infinite
+		return f
 	case yamlBase60.MatchString(text):
-		var n int64
-		for part := range strings.SplitSeq(strings.TrimLeft(digits, "+-"), ":") {
-			digit, _ := strconv.ParseInt(part, 10, 64)
-			n = n*60 + digit
-		}
-		if text[0] == '-' {
-			n = -n
-		}
-		return n
+		return base60(digits)
+	}
+	if at, ok := parseTime(text); ok {
+		return at
 	}
 	return text
+}
+
+func base60(digits string) any {
+	whole, fraction, isFloat := strings.Cut(strings.TrimLeft(digits, "+-"), ".")
+	var n, sign int64 = 0, 1
+	for part := range strings.SplitSeq(whole, ":") {
+		digit, _ := strconv.ParseInt(part, 10, 64) // the pattern has checked it
+		n = n*60 + digit
+	}
+	if digits[0] == '-' {
+		sign = -1
+	}
+	if f, _ := strconv.ParseFloat("0."+fraction, 64); isFloat {
+		return float64(sign) * (float64(n) + f)
+	}
+	return sign * n
+}
+
+// ParseInt reads an integer of up to 4300 digits, which is Python's limit. Base zero goes by the prefix.
+func ParseInt(text string, base int) (any, bool) {
+	if len(text) > 4300 {
+		return nil, false
+	}
+	n, ok := new(big.Int).SetString(text, base)
+	if !ok {
+		return nil, false
+	}
+	return Integer(n), true
 }

@@ -1,12 +1,13 @@
-// Package value is Ansible's data model and the ways of writing it: YAML 1.1 and Python literals.
-// It may import fault.
+// Package value is Ansible's data model, and the ways of reading and writing it: YAML 1.1, JSON and
+// Python literals. It may import fault.
 //
-// A value is nil, a bool, an int64, a float64, a string, an Unsafe, a Vaulted, a []any or a *Map.
+// A value is nil, a bool, an int64 or a *big.Int that does not fit one, a float64, a string, an
+// Unsafe, a Vaulted, a Time, a Delta, a *List, a Tuple or a *Map.
 package value
 
 import (
 	"fmt"
-	"strconv"
+	"math/big"
 	"strings"
 )
 
@@ -15,6 +16,40 @@ type Unsafe string
 
 // Vaulted is text that Ansible Vault encrypted.
 type Vaulted string
+
+// List is a pointer type because templates change lists in place.
+type List struct{ Items []any }
+
+// ListOf returns a list of these items.
+func ListOf[T any](items []T) *List {
+	list := &List{make([]any, len(items))}
+	for i, item := range items {
+		list.Items[i] = item
+	}
+	return list
+}
+
+// Tuple is a list that cannot change, and so can be a key.
+type Tuple []any
+
+// Items returns the items of a list or a tuple.
+func Items(v any) ([]any, bool) {
+	switch v := v.(type) {
+	case *List:
+		return v.Items, true
+	case Tuple:
+		return v, true
+	}
+	return nil, false
+}
+
+// Integer returns n as an int64 if it fits.
+func Integer(n *big.Int) any {
+	if n.IsInt64() {
+		return n.Int64()
+	}
+	return n
+}
 
 // Pos is a place in a file, named as the user gave it.
 type Pos struct {
@@ -29,89 +64,11 @@ func (p Pos) String() string {
 	return fmt.Sprintf("%s:%d", p.File, p.Line)
 }
 
-// Entry is one key of a Map, with the place where it was written.
-type Entry struct {
-	Key   string
-	Value any
-	Pos   Pos
-}
-
-// Map keeps its keys in the order of their first appearance. A nil *Map reads as empty.
-type Map struct {
-	entries []Entry
-	index   map[string]int // made only once a search through entries would be slow
-}
-
-const indexFrom = 16
-
-func (m *Map) find(key string) (int, bool) {
-	if m.index != nil {
-		i, ok := m.index[key]
-		return i, ok
-	}
-	for i := range m.entries {
-		if m.entries[i].Key == key {
-			return i, true
-		}
-	}
-	return 0, false
-}
-
-// Set adds e, or replaces the entry with its key.
-func (m *Map) Set(e Entry) {
-	if i, ok := m.find(e.Key); ok {
-		m.entries[i] = e
-		return
-	}
-	m.entries = append(m.entries, e)
-	if m.index != nil {
-		m.index[e.Key] = len(m.entries) - 1
-	} else if len(m.entries) == indexFrom {
-		m.index = make(map[string]int)
-		for i, e := range m.entries {
-			m.index[e.Key] = i
-		}
-	}
-}
-
-// Get returns the entry for key.
-func (m *Map) Get(key string) (Entry, bool) {
-	if m != nil {
-		if i, ok := m.find(key); ok {
-			return m.entries[i], true
-		}
-	}
-	return Entry{}, false
-}
-
-// Entries returns the entries in order. The caller must not change them.
-func (m *Map) Entries() []Entry {
-	if m == nil {
-		return nil
-	}
-	return m.entries
-}
-
-// Text returns a string, number or bool as Python prints it, and false for any other value.
+// Text returns a string, number, bool or time as Python prints it, and false for any other value.
 func Text(v any) (string, bool) {
-	switch v := v.(type) {
-	case string:
-		return v, true
-	case Unsafe:
-		return string(v), true
-	case int64:
-		return strconv.FormatInt(v, 10), true
-	case float64:
-		text := strconv.FormatFloat(v, 'f', -1, 64)
-		if strings.Trim(text, "-0123456789") == "" {
-			text += ".0"
-		}
-		return text, true
-	case bool:
-		if v {
-			return "True", true
-		}
-		return "False", true
+	switch v.(type) {
+	case string, Unsafe, int64, *big.Int, float64, bool, Time:
+		return Str(v), true
 	}
 	return "", false
 }
@@ -130,5 +87,36 @@ func Bool(text string) (truth, ok bool) {
 // IsTemplate reports whether Ansible would render v before using it.
 func IsTemplate(v any) bool {
 	text, ok := v.(string)
-	return ok && (strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#"))
+	return ok && (strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#") ||
+		strings.HasPrefix(text, "#jinja2:"))
+}
+
+// Convert returns a copy of v in which each value that is no list, tuple or map has gone through leaf.
+func Convert(v any, leaf func(any) any) any {
+	if m, ok := v.(*Map); ok {
+		converted := m.Clone()
+		for i, e := range converted.entries {
+			converted.entries[i].Value = Convert(e.Value, leaf)
+		}
+		return converted
+	}
+	items, ok := Items(v)
+	if !ok {
+		return leaf(v)
+	}
+	converted := make([]any, len(items))
+	for i, item := range items {
+		converted[i] = Convert(item, leaf)
+	}
+	return &List{converted}
+}
+
+// MarkUnsafe returns a copy of v in which no text is a template.
+func MarkUnsafe(v any) any {
+	return Convert(v, func(leaf any) any {
+		if text, ok := leaf.(string); ok {
+			return Unsafe(text)
+		}
+		return leaf
+	})
 }

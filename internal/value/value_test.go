@@ -13,14 +13,14 @@ import (
 func show(v any) string {
 	var items []string
 	switch v := v.(type) {
-	case []any:
-		for _, item := range v {
+	case *List:
+		for _, item := range v.Items {
 			items = append(items, show(item))
 		}
 		return "[" + strings.Join(items, " ") + "]"
 	case *Map:
 		for _, e := range v.Entries() {
-			items = append(items, e.Key+":"+show(e.Value))
+			items = append(items, e.Name()+":"+show(e.Value))
 		}
 		return "{" + strings.Join(items, " ") + "}"
 	case string:
@@ -36,16 +36,18 @@ func show(v any) string {
 
 func TestYAMLIsVersion11(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                    "None",
-		"[yes, No, on, OFF, y, 'yes', ~]":     `[True False True False "y" "yes" None]`,
-		"[0644, 0o644, 089, 0x1F, 1_000, -3]": `[420 "0o644" "089" 31 1000 -3]`,
-		"- 22:22\n- 1.5\n- 1e3\n- 1.0e+3":     `[1342 1.5 "1e3" 1000.0]`,
-		"[10.0.0.1, !!str 5, !unsafe '{{ a']": `["10.0.0.1" "5" value.Unsafe({{ a)]`,
-		"{b: 1, a: 2, b: 3}":                  "{b:3 a:2}",
-		"- &x {a: 1, b: 1}\n- {b: 2, <<: *x}": "[{a:1 b:1} {b:2 a:1}]",
-		`{"json": [null, true]}`:              "{json:[None True]}",
+		"":                                        "None",
+		"[yes, No, on, OFF, y, 'yes', ~]":         `[True False True False "y" "yes" None]`,
+		"[0644, 0o644, 089, 0x1F, 1_000, -3]":     `[420 "0o644" "089" 31 1000 -3]`,
+		"- 22:22\n- 1.5\n- 1e3\n- 1.0e+3":         `[1342 1.5 "1e3" 1000.0]`,
+		"[10.0.0.1, !!str 5, !unsafe '{{ a']":     `["10.0.0.1" "5" value.Unsafe({{ a)]`,
+		"{b: 1, a: 2, b: 3}":                      "{b:3 a:2}",
+		"- &x {a: 1, b: 1}\n- {b: 2, <<: *x}":     "[{a:1 b:1} {a:1 b:2}]",
+		"%YAML 1.2\n---\n- [a?b, \"\\/\", '\\/']": `[["a?b" "/" "\\/"]]`,
+		"[!unsafe [a, 1], 99999999999999999999, 1:30.5, 2024-02-29, 2024-02-30]": `[[value.Unsafe(a) 1] 99999999999999999999 90.5 2024-02-29 "2024-02-30"]`,
+		`{"json": [null, true]}`: "{json:[None True]}",
 	} {
-		if got, err := ParseYAML(text, "f"); err != nil || show(got) != want {
+		if got, err := ParseYAML(text, "f", nil); err != nil || show(got) != want {
 			t.Errorf("%q gave %s, %v; want %s", text, show(got), err, want)
 		}
 	}
@@ -54,7 +56,7 @@ func TestYAMLIsVersion11(t *testing.T) {
 func TestBadYAMLHasItsLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: 1\nb: c: d":                 "f:2: this is not valid YAML",
-		"a:\n\tb: 1":                    "f:2: this is not valid YAML",
+		"a:\n\tb: 1":                    "f:2: this is not valid YAML: the line is indented with a tab",
 		"a: 1\n---\nb: 2":               "f:2: a second YAML document",
 		"a: 1\nb: {{ c }}":              "f:2: a key must be plain text",
 		"a: &x\n  - *x":                 "f:2: the alias *x is inside its own anchor",
@@ -62,24 +64,63 @@ func TestBadYAMLHasItsLine(t *testing.T) {
 		"a: 1\n<<: 2":                   "f:2: << needs a map",
 		strings.Repeat("- ", 300) + "x": "f:1: values are nested more than 200 deep",
 	} {
-		if _, err := ParseYAML(text, "f"); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := ParseYAML(text, "f", nil); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%.40q gave %v; want %s", text, err, want)
 		}
 	}
 }
 
-func TestAliasesAreNotExpanded(t *testing.T) {
-	text := "l0: &l0 [x]\n"
-	for i := 1; i < 60; i++ {
-		text += fmt.Sprintf("l%d: &l%[1]d [*l%d, *l%[2]d]\n", i, i-1)
+func TestAliasesCannotStandForTooMuch(t *testing.T) {
+	for line, says := range map[string]string{"l%d: &l%[1]d [*l%d, *l%[2]d]\n": "stand for more than", "l%d: &l%[1]d [*l%d]\n": "nested more than"} {
+		text := "l0: &l0 [x]\n"
+		for i := 1; i < 300; i++ {
+			text += fmt.Sprintf(line, i, i-1)
+		}
+		if _, err := ParseYAML(text, "f", nil); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("got %v; want %s", err, says)
+		}
 	}
-	document, err := ParseYAML(text, "f")
-	if err != nil {
+}
+
+func TestRepeatedKeyWarnsAndTheLastWins(t *testing.T) {
+	var warned error
+	got, _ := ParseYAML("a: 1\nb: 2\na: 3", "f", func(err error) { warned = err })
+	if show(got) != "{a:3 b:2}" || fmt.Sprint(warned) != `f:3: the key "a" replaces the one on line 1` {
+		t.Errorf("got %s and %v", show(got), warned)
+	}
+}
+
+func anyValue(depth int) *rapid.Generator[any] {
+	text := rapid.StringOf(rapid.RuneFrom([]rune("ab1. é😀:-#,'\"\\\n\t[{?!&*|>%@\x01")))
+	kinds := []*rapid.Generator[any]{
+		text.AsAny(), rapid.Int64().AsAny(), rapid.Float64().AsAny(), rapid.SampledFrom([]any{nil, true, "no", "~", "1:30", "2024-01-01"}),
+	}
+	if depth > 0 {
+		inner := anyValue(depth - 1)
+		kinds = append(kinds, rapid.Map(rapid.SliceOfN(inner, 0, 4), func(items []any) any { return &List{items} }), rapid.Custom(func(t *rapid.T) any {
+			m := new(Map)
+			for _, key := range rapid.SliceOfN(text, 0, 4).Draw(t, "keys") {
+				m.Put(key, inner.Draw(t, "value"))
+			}
+			return m
+		}))
+	}
+	return rapid.OneOf(kinds...)
+}
+
+func TestWhatIsWrittenReadsBackTheSame(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
 		t.Fatal(err)
 	}
-	if e, _ := document.(*Map).Get("l59"); e.Pos.String() != "f:60" || len(e.Value.([]any)) != 2 {
-		t.Errorf("the last entry is at %v", e.Pos)
-	}
+	rapid.Check(t, func(t *rapid.T) {
+		v := ListOf(rapid.SliceOfN(anyValue(3), 20, 20).Draw(t, "values"))
+		layout := YAML{Flow: Flow(rapid.IntRange(0, 2).Draw(t, "flow")), Width: rapid.IntRange(5, 80).Draw(t, "width"), KeepOrder: true, Start: true}
+		for _, text := range [][]byte{layout.Append(nil, v), JSON{ASCII: true}.Append(nil, v), JSON{Lines: true}.Append(nil, v)} {
+			if back, err := ParseYAML(string(text), "f", nil); err != nil || show(back) != show(v) {
+				t.Fatalf("%s\nreads as %s, %v", text, show(back), err)
+			}
+		}
+	})
 }
 
 func TestPythonLiterals(t *testing.T) {
@@ -104,7 +145,7 @@ func TestAnyTextIsReadOrRefusedWithItsFile(t *testing.T) {
 		for _, parts := range rapid.SliceOfN(rapid.SliceOf(rapid.SampledFrom(pieces)), 50, 50).Draw(t, "texts") {
 			text := strings.Join(parts, "")
 			show(ParseLiteral(text))
-			if _, err := ParseYAML(text, "f"); err != nil && !strings.HasPrefix(err.Error(), "f:") {
+			if _, err := ParseYAML(text, "f", nil); err != nil && !strings.HasPrefix(err.Error(), "f:") {
 				t.Fatalf("%q gave %v", text, err)
 			}
 		}

@@ -1,9 +1,11 @@
 package value
 
 import (
+	"encoding/base64"
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,34 +14,89 @@ import (
 	"github.com/pinhop/pinhop/internal/fault"
 )
 
-const maxDepth = 200
+const (
+	maxDepth = 200
+	// maxAliased bounds the values that a document's aliases stand for, each counted as often as it is used.
+	maxAliased = 5_000_000
+)
+
+func tooDeep(pos Pos) error { return fault.At(pos, "values are nested more than %d deep", maxDepth) }
 
 // IsVault reports whether text is a whole file encrypted by Ansible Vault.
 func IsVault(text string) bool { return strings.HasPrefix(text, "$ANSIBLE_VAULT;") }
 
-// ParseYAML reads one YAML or JSON document. Positions and errors name file. Aliases share their
-// anchor's value, so a small file cannot expand into a large one.
-func ParseYAML(text, file string) (any, error) {
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	var document, next yaml.Node
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return nil, nil
-	} else if err != nil {
-		return nil, syntaxError(err, file)
+// ParseYAML reads one YAML or JSON document. Positions and errors name file. Warn, which may be nil,
+// hears of keys that are given twice.
+func ParseYAML(text, file string, warn func(error)) (any, error) {
+	if start := strings.TrimSpace(text); strings.IndexAny(start, "{[") == 0 {
+		if v, err := ParseJSON(text, file); err == nil {
+			return v, nil
+		}
 	}
-	if err := decoder.Decode(&next); err == nil {
-		return nil, fault.At(Pos{file, next.Line}, "a second YAML document starts here").
-			WithHint("remove the --- line")
-	} else if !errors.Is(err, io.EOF) {
-		return nil, syntaxError(err, file)
+	c := converter{file: file, warn: warn}
+	documents, err := c.decode(text)
+	if len(documents) > 1 {
+		return nil, fault.At(c.pos(documents[1]), "a second YAML document starts here").WithHint("remove the --- line")
+	} else if err != nil || documents == nil {
+		return nil, err
 	}
-	c := converter{file: file, anchors: map[*yaml.Node]any{}}
-	return c.convert(document.Content[0], 0)
+	return c.document(documents[0])
 }
 
-var yamlMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+// ParseYAMLStream reads any number of YAML documents.
+func ParseYAMLStream(text, file string) (*List, error) {
+	c, all := converter{file: file}, new(List)
+	documents, err := c.decode(text)
+	for i := 0; i < len(documents) && err == nil; i++ {
+		all.Items = append(all.Items, nil)
+		all.Items[i], err = c.document(documents[i])
+	}
+	return all, err
+}
 
-func syntaxError(err error, file string) error {
+// yaml.v3 rejects a few things that Ansible accepts. For a second try, characters of private use
+// stand in for them.
+const forSlash, forQuestion = "\uf8f0", "\uf8f1"
+
+var rejected = regexp.MustCompile(`\\.|[^\s\[{,]\?|(?m)^%YAML 1\.2`)
+
+func disguise(found string) string {
+	switch {
+	case found == `\/`:
+		return forSlash
+	case found[0] == '%' && len(found) > 2:
+		return "%YAML 1.1"
+	case found[0] == '\\':
+		return found
+	}
+	return strings.ReplaceAll(found, "?", forQuestion)
+}
+
+func (c *converter) decode(text string) (documents []*yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); err == nil; {
+		document := new(yaml.Node)
+		if err = decoder.Decode(document); err == nil {
+			documents = append(documents, document)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return documents, nil
+	}
+	if !c.disguised && !strings.ContainsAny(text, forSlash+forQuestion) {
+		if other := rejected.ReplaceAllStringFunc(text, disguise); other != text {
+			c.disguised = true
+			return c.decode(other)
+		}
+	}
+	return nil, syntaxError(err, text, c.file)
+}
+
+var (
+	yamlMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	tabIndent   = regexp.MustCompile(`(?m)^ *\t`)
+)
+
+func syntaxError(err error, text, file string) error {
 	pos, message := Pos{file, 1}, err.Error()
 	if match := yamlMessage.FindStringSubmatch(message); match != nil {
 		message = match[2]
@@ -47,34 +104,51 @@ func syntaxError(err error, file string) error {
 			pos.Line = line
 		}
 	}
+	if tab := tabIndent.FindStringIndex(text); tab != nil {
+		if line := 1 + strings.Count(text[:tab[0]], "\n"); line == pos.Line || line == pos.Line+1 {
+			return fault.At(Pos{file, line}, "this is not valid YAML: the line is indented with a tab").WithHint("indent with spaces")
+		}
+	}
 	return fault.At(pos, "this is not valid YAML: %s", message).
-		WithHint("check the indentation (spaces, not tabs), brackets and quotes on this line and the next")
+		WithHint("check the indentation, brackets and quotes on this line and the next")
 }
 
 type converter struct {
-	file    string
-	anchors map[*yaml.Node]any // complete values only
+	file      string
+	warn      func(error)
+	disguised bool
+
+	anchors         map[*yaml.Node]anchor // complete values only
+	values, aliased int                   // so far, as if aliases were written out
+	deepest         int
+}
+
+// An alias shares its anchor's value, but whoever walks the document pays for each use.
+type anchor struct {
+	value          any
+	values, height int
 }
 
 func (c *converter) pos(n *yaml.Node) Pos { return Pos{c.file, n.Line} }
 
+func (c *converter) document(n *yaml.Node) (any, error) {
+	c.anchors = map[*yaml.Node]anchor{}
+	return c.convert(n.Content[0], 0)
+}
+
 func (c *converter) convert(n *yaml.Node, depth int) (v any, err error) {
 	if depth > maxDepth {
-		return nil, fault.At(c.pos(n), "values are nested more than %d deep", maxDepth)
+		return nil, tooDeep(c.pos(n))
 	}
+	values, deepest := c.values, c.deepest
+	c.values, c.deepest = values+1, depth
 	switch n.Kind {
 	case yaml.AliasNode:
-		target, complete := c.anchors[n.Alias]
-		if !complete {
-			return nil, fault.At(c.pos(n), "the alias *%s is inside its own anchor", n.Value)
-		}
-		return target, nil
+		v, err = c.alias(n, depth)
 	case yaml.SequenceNode:
-		list := make([]any, len(n.Content))
-		for i, item := range n.Content {
-			if list[i], err = c.convert(item, depth+1); err != nil {
-				return nil, err
-			}
+		list := &List{make([]any, len(n.Content))}
+		for i := 0; i < len(n.Content) && err == nil; i++ {
+			list.Items[i], err = c.convert(n.Content[i], depth+1)
 		}
 		v = list
 	case yaml.MappingNode:
@@ -82,76 +156,116 @@ func (c *converter) convert(n *yaml.Node, depth int) (v any, err error) {
 	default:
 		v, err = c.scalar(n)
 	}
-	if n.Anchor != "" {
-		c.anchors[n] = v
+	switch {
+	case err != nil:
+		return nil, err
+	case n.Tag == "!unsafe":
+		v = MarkUnsafe(v)
+	case n.Kind != yaml.ScalarNode && n.Style&yaml.TaggedStyle != 0 && !slices.Contains([]string{"!!map", "!!seq"}, n.Tag):
+		return nil, fault.At(c.pos(n), "pinhop does not support the YAML tag %s here", n.Tag)
 	}
-	return v, err
+	if n.Anchor != "" {
+		c.anchors[n] = anchor{v, c.values - values, c.deepest - depth}
+	}
+	c.deepest = max(c.deepest, deepest)
+	return v, nil
 }
 
+func (c *converter) alias(n *yaml.Node, depth int) (any, error) {
+	target, complete := c.anchors[n.Alias]
+	c.values, c.aliased, c.deepest = c.values+target.values, c.aliased+target.values, depth+target.height
+	switch {
+	case !complete:
+		return nil, fault.At(c.pos(n), "the alias *%s is inside its own anchor", n.Value)
+	case c.aliased > maxAliased:
+		return nil, fault.At(c.pos(n), "the aliases so far stand for more than %d values", maxAliased)
+	case c.deepest > maxDepth:
+		return nil, tooDeep(c.pos(n))
+	}
+	return target.value, nil
+}
+
+// mapping puts merged keys first, as PyYAML does.
 func (c *converter) mapping(n *yaml.Node, depth int) (*Map, error) {
-	m := new(Map)
-	for i := 0; i < len(n.Content); i += 2 {
-		keyNode := n.Content[i]
-		key, err := c.convert(keyNode, depth+1)
-		if err != nil {
-			return nil, err
-		}
-		v, err := c.convert(n.Content[i+1], depth+1)
-		if err != nil {
-			return nil, err
-		}
-		if keyNode.Tag == "!!merge" {
-			if !merge(m, v) {
-				return nil, fault.At(c.pos(keyNode), "<< needs a map or a list of maps")
+	own, merged := &Map{entries: make([]Entry, 0, len(n.Content)/2)}, new(Map)
+	for pair := range slices.Chunk(n.Content, 2) {
+		pos := c.pos(pair[0])
+		key, keyErr := c.convert(pair[0], depth+1)
+		v, err := c.convert(pair[1], depth+1)
+		_, isText := Text(key)
+		switch before, twice := own.Get(key); {
+		case keyErr != nil || err != nil:
+			return nil, errors.Join(keyErr, err)
+		case pair[0].Tag == "!!merge":
+			if !merged.mergeKey(v) {
+				return nil, fault.At(pos, "<< needs a map or a list of maps")
 			}
 			continue
+		case !isText && key != nil:
+			return nil, fault.At(pos, "a key must be plain text").WithHint(`quote a value that starts with {{, as in "{{ name }}"`)
+		case twice && c.warn != nil:
+			c.warn(fault.At(pos, "the key %q replaces the one on line %d", Str(key), before.Pos.Line))
 		}
-		name, ok := Text(key)
-		if !ok && key != nil {
-			return nil, fault.At(c.pos(keyNode), "a key must be plain text").
-				WithHint(`quote a value that starts with {{, as in "{{ name }}"`)
-		}
-		m.Set(Entry{name, v, c.pos(keyNode)})
+		own.Set(Entry{key, v, pos})
 	}
-	return m, nil
+	if merged.Len() == 0 {
+		return own, nil
+	}
+	merged.Update(own)
+	return merged, nil
 }
 
-// merge adds the keys that m lacks from a map or a list of maps.
-func merge(m *Map, from any) bool {
-	sources, isList := from.([]any)
+// mergeKey takes in a map, or a list of maps of which the first wins.
+func (m *Map) mergeKey(from any) bool {
+	sources, isList := Items(from)
 	if !isList {
 		sources = []any{from}
 	}
-	for _, source := range sources {
+	for _, source := range slices.Backward(sources) {
 		other, ok := source.(*Map)
 		if !ok {
 			return false
 		}
-		for _, e := range other.entries {
-			if _, has := m.find(e.Key); !has {
-				m.Set(e)
-			}
-		}
+		m.Update(other)
 	}
 	return true
 }
 
 func (c *converter) scalar(n *yaml.Node) (any, error) {
-	if n.Style&yaml.TaggedStyle == 0 {
-		if n.Style == 0 {
-			return plainScalar(n.Value), nil
+	text := n.Value
+	if c.disguised {
+		slash := `\/`
+		if n.Style&yaml.DoubleQuotedStyle != 0 {
+			slash = "/"
 		}
-		return n.Value, nil
+		text = strings.NewReplacer(forSlash, slash, forQuestion, "?").Replace(text)
+	}
+	switch {
+	case n.Style == 0:
+		return plainScalar(text), nil
+	case n.Style&yaml.TaggedStyle == 0:
+		return text, nil
 	}
 	switch n.Tag {
-	case "!unsafe":
-		return Unsafe(n.Value), nil
+	case "!unsafe", "!!str", "!!python/unicode":
+		return text, nil
 	case "!vault", "!vault-encrypted":
-		return Vaulted(n.Value), nil
-	case "!!str", "!!binary", "!!timestamp":
-		return n.Value, nil
-	case "!!int", "!!float", "!!bool", "!!null":
-		return plainScalar(n.Value), nil
+		return Vaulted(text), nil
+	case "!!binary":
+		if data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), "")); err == nil {
+			return string(data), nil
+		}
+	case "!!float":
+		if f, err := strconv.ParseFloat(text, 64); err == nil {
+			return f, nil
+		}
+		fallthrough
+	case "!!int", "!!bool", "!!null", "!!timestamp":
+		if v := plainScalar(text); v != any(text) {
+			return v, nil
+		}
+	default:
+		return nil, fault.At(c.pos(n), "unknown YAML tag %s", n.Tag).WithHint("quote a value that starts with !")
 	}
-	return nil, fault.At(c.pos(n), "unknown YAML tag %s", n.Tag).WithHint("quote a value that starts with !")
+	return nil, fault.At(c.pos(n), "the value does not fit its tag, %s", n.Tag)
 }

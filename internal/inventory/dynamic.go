@@ -1,0 +1,219 @@
+package inventory
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/program"
+	"github.com/pinhop/pinhop/internal/textfile"
+	"github.com/pinhop/pinhop/internal/value"
+)
+
+// cached returns what fetch returned within inventory_cache for the same files, folder and
+// environment. It is kept beside the daemon's socket, since the daemon may exit between two calls of ssh.
+func (l *loader) cached(s config.File, what string, inputs []config.File, fetch func() (*value.Map, error)) error {
+	l.varies()
+	if !s.Trusted {
+		return program.Untrusted(what).At(s.Name)
+	} else if l.options.Passive {
+		return fault.At(s.Name, "this is %s", what)
+	}
+	dir, err := l.cfg.Caller.RuntimeDir()
+	if err != nil {
+		return err
+	}
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%q %q", l.cfg.Caller.Dir, l.cfg.Caller.LastingEnv())
+	for _, input := range append(slices.Clone(inputs), l.cfg.Ansible.File) {
+		if fmt.Fprintf(digest, "%q %q", input.Path, input.Name); input.Path != "" {
+			if info, err := os.Stat(input.Path); err == nil {
+				fmt.Fprint(digest, info.Size(), info.ModTime().UnixNano())
+			}
+		}
+	}
+	path := filepath.Join(dir, fmt.Sprintf("inventory-1-%x.json", digest.Sum(nil)[:16]))
+
+	if info, err := os.Stat(path); err == nil && !l.options.Fresh && time.Since(info.ModTime()) < l.cfg.InventoryCache {
+		text, _ := os.ReadFile(path) // one that cannot be read is fetched again
+		if listed, err := parseListing(string(text), s.Name); err == nil {
+			return l.inv.addListing(listed, value.Pos{File: s.Name})
+		}
+	}
+	listed, err := fetch()
+	if err != nil {
+		return err
+	}
+	if l.cfg.InventoryCache > 0 {
+		clearOld(dir, max(l.cfg.InventoryCache, time.Hour))
+		if err := textfile.Replace(path, value.JSON{Marks: true}.Append(nil, listed)); err != nil {
+			l.inv.Notes = append(l.inv.Notes, fault.At(s.Name, "cannot cache the hosts: %v", err))
+		}
+	}
+	return l.inv.addListing(listed, value.Pos{File: s.Name})
+}
+
+func clearOld(dir string, age time.Duration) {
+	paths, _ := filepath.Glob(filepath.Join(dir, "inventory-*.json")) // a folder with an odd name has none
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > age {
+			os.Remove(path)
+		}
+	}
+}
+
+func parseListing(text, name string) (*value.Map, error) {
+	printed, err := value.ParseJSON(text, "the output of "+name)
+	listed, isMap := printed.(*value.Map)
+	if err == nil && !isMap {
+		err = fault.At(name, "its output is not a JSON object")
+	}
+	return listed, err
+}
+
+func (l *loader) script(s config.File) error {
+	run := func(arguments ...string) (*value.Map, error) {
+		text, err := program.Output(l.ctx, l.cfg.Caller, s, arguments...)
+		if err != nil {
+			return nil, err
+		} else if strings.TrimSpace(text) == "" && arguments[0] == "--host" {
+			return new(value.Map), nil
+		}
+		return parseListing(text, s.Name)
+	}
+	return l.cached(s, "an inventory script", []config.File{s}, func() (*value.Map, error) {
+		listed, err := run("--list")
+		if meta, _ := listed.Value("_meta").(*value.Map); err != nil || meta.Value("hostvars") != nil {
+			return listed, err
+		}
+		alone, hostvars := newInventory(l.inv.settings), new(value.Map)
+		err = alone.addListing(listed, value.Pos{File: s.Name})
+		for i := 0; i < len(alone.names) && err == nil; i++ {
+			var vars *value.Map
+			vars, err = run("--host", alone.names[i])
+			hostvars.Put(alone.names[i], vars)
+		}
+		listed.Put("_meta", value.MapOf("hostvars", hostvars))
+		return listed, err
+	})
+}
+
+// plugin has ansible-inventory read a source. It gets the earlier sources too, which `constructed` builds on.
+func (l *loader) plugin(s config.File, text string) error {
+	sources := append(slices.Clone(l.done), s)
+	s.Trusted = l.trusted
+	return l.cached(s, "an inventory plugin", sources, func() (*value.Map, error) {
+		caller := l.cfg.Caller
+		ansible := config.File{Path: program.Find(caller, "ansible-inventory"), Name: s.Name + ": ansible-inventory", Trusted: true}
+		if ansible.Path == "" {
+			return nil, fault.At(s.Name, "reading this takes ansible-inventory, which is not on PATH").WithHint("install Ansible")
+		}
+		caller.Env = append(slices.Clone(caller.Env), "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=1", "ANSIBLE_INVENTORY_UNPARSED_FAILED=1",
+			"ANSIBLE_ASK_VAULT_PASS=0", "ANSIBLE_NOCOLOR=1", "ANSIBLE_VERBOSITY=0")
+		if !strings.Contains(text, "use_vars_plugins") { // pinhop reads group_vars and host_vars itself, with their lines
+			caller.Env = append(caller.Env, "ANSIBLE_VARS_ENABLED=,")
+		}
+		arguments := []string{"--list", "--export"}
+		for _, source := range sources {
+			if source.Path == "" {
+				source.Path = source.Name
+			}
+			arguments = append(arguments, "--inventory="+source.Path)
+		}
+		for _, id := range l.cfg.VaultIDs() {
+			if id.File.Trusted {
+				arguments = append(arguments, "--vault-id="+id.Label+"@"+id.File.Path)
+			}
+		}
+		printed, err := program.Output(l.ctx, caller, ansible, arguments...)
+		if err != nil {
+			return nil, err
+		}
+		return parseListing(printed, s.Name)
+	})
+}
+
+// addListing takes in the JSON of an inventory script. A variable that it only repeats keeps its line.
+func (inv *Inventory) addListing(listed *value.Map, pos value.Pos) error {
+	news := func(known *value.Map, vars any) []value.Entry {
+		m, _ := vars.(*value.Map)
+		var entries []value.Entry
+		for _, e := range m.Entries() {
+			if before, has := known.Get(e.Key); !has || value.Repr(before.Value) != value.Repr(e.Value) {
+				entries = append(entries, value.Entry{Key: e.Key, Value: placed(e.Value, pos), Pos: pos})
+			}
+		}
+		return entries
+	}
+	var hosts orderedSet
+	for _, e := range listed.Entries() {
+		if e.Key == "_meta" {
+			continue
+		}
+		g := inv.group(e.Name())
+		members, children, vars, ok := groupParts(e)
+		if !ok {
+			return fault.At(pos, "the group %q must be a list of hosts, or have lists for hosts and children and a map for vars", g.Name)
+		}
+		for _, name := range members {
+			inv.addHost(g, value.Str(name))
+			hosts.add(value.Str(name))
+		}
+		for _, variable := range news(&g.vars, vars) {
+			if err := inv.setOnGroup(g, variable); err != nil {
+				return err
+			}
+		}
+		for _, name := range children {
+			if err := g.addChild(inv.group(value.Str(name)), pos); err != nil {
+				return err
+			}
+		}
+	}
+	meta, _ := listed.Value("_meta").(*value.Map)
+	hostvars, _ := meta.Value("hostvars").(*value.Map)
+	for _, name := range hosts.names {
+		if err := inv.setOnHost(name, news(&inv.hosts[name].vars, hostvars.Value(name))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func groupParts(e value.Entry) (hosts, children []any, vars any, ok bool) {
+	m, isMap := e.Value.(*value.Map)
+	if !isMap {
+		hosts, ok = value.Items(e.Value)
+		return hosts, nil, nil, ok
+	}
+	hosts, hasHosts := value.Items(m.Value("hosts"))
+	children, hasChildren := value.Items(m.Value("children"))
+	_, hasVars := m.Value("vars").(*value.Map)
+	switch {
+	case !hasHosts && m.Value("hosts") != nil, !hasChildren && m.Value("children") != nil, !hasVars && m.Value("vars") != nil:
+		return nil, nil, nil, false
+	case !hasHosts && !hasChildren && !hasVars: // the short form for one host and its variables
+		return []any{e.Key}, nil, m, true
+	}
+	return hosts, children, m.Value("vars"), true
+}
+
+// placed returns v with every key at pos, since lines of a program's output are nowhere to be seen.
+func placed(v any, pos value.Pos) any {
+	if m, ok := v.(*value.Map); ok {
+		for _, e := range m.Entries() {
+			m.Set(value.Entry{Key: e.Key, Value: placed(e.Value, pos), Pos: pos})
+		}
+	}
+	items, _ := value.Items(v)
+	for _, item := range items {
+		placed(item, pos)
+	}
+	return v
+}

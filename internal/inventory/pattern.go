@@ -1,0 +1,182 @@
+package inventory
+
+import (
+	"net/netip"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/pyregex"
+	"github.com/pinhop/pinhop/internal/textfile"
+)
+
+// orderedSet keeps names in the order in which they were first added.
+type orderedSet struct {
+	names []string
+	has   map[string]bool
+}
+
+func (s *orderedSet) add(names ...string) {
+	if s.has == nil {
+		s.has = make(map[string]bool, len(names))
+	}
+	for _, name := range names {
+		if !s.has[name] {
+			s.names, s.has[name] = append(s.names, name), true
+		}
+	}
+}
+
+var (
+	patternTerm = regexp.MustCompile(`(?:[^\s:\[\]]|\[[^\]]*\])+`)
+	subscript   = regexp.MustCompile(`^(.+)\[(?:(-?\d+)|(\d+)[:-](\d*))\]$`)
+)
+
+// terms splits a pattern at commas or, if it has none and is no IPv6 address, at colons.
+func terms(pattern string) []string {
+	if _, err := netip.ParseAddr(strings.TrimSpace(pattern)); err != nil && !strings.Contains(pattern, ",") {
+		return patternTerm.FindAllString(pattern, -1)
+	}
+	var all []string
+	for term := range strings.SplitSeq(pattern, ",") {
+		if term = strings.TrimSpace(term); term != "" {
+			all = append(all, term)
+		}
+	}
+	return all
+}
+
+// Select returns the hosts that a pattern names, in Ansible's order, and the terms that matched
+// nothing. A term @FILE stands for the lines of that file, as in --limit.
+func (v *View) Select(pattern string) (hosts, unmatched []string, err error) {
+	var all []string
+	for _, term := range terms(pattern) {
+		name, isFile := strings.CutPrefix(term, "@")
+		if !isFile {
+			all = append(all, term)
+			continue
+		}
+		file := v.cfg.Caller.ExpandHome(name)
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(v.cfg.Caller.Dir, file)
+		}
+		text, err := textfile.Read(file, name)
+		if err != nil {
+			return nil, nil, err
+		}
+		all = append(all, strings.Fields(text)...)
+	}
+	return v.choose(all)
+}
+
+// choose joins the plain terms, then keeps to those with &, and last takes out those with !.
+func (inv *Inventory) choose(all []string) (hosts, unmatched []string, err error) {
+	rank := func(term string) int { return strings.IndexByte("&!", term[0]) }
+	slices.SortStableFunc(all, func(a, b string) int { return rank(a) - rank(b) })
+	if len(all) > 0 && rank(all[0]) >= 0 {
+		all = slices.Insert(all, 0, "all")
+	}
+	var chosen orderedSet
+	for _, term := range all {
+		if inv.Has(term) { // this beats a group of the same name, but not after & or !
+			chosen.add(term)
+			continue
+		}
+		bare := term[min(1, rank(term)+1):]
+		matched, known, err := inv.match(bare)
+		if err != nil {
+			return nil, nil, err
+		} else if !known {
+			unmatched = append(unmatched, bare)
+		}
+		if rank(term) < 0 {
+			chosen.add(matched...)
+			continue
+		}
+		var set orderedSet
+		set.add(matched...)
+		chosen.names = slices.DeleteFunc(chosen.names, func(name string) bool { return set.has[name] == (term[0] == '!') })
+	}
+	return chosen.names, unmatched, nil
+}
+
+// match returns the hosts of one term, and whether it names any host or group.
+func (inv *Inventory) match(term string) (hosts []string, known bool, err error) {
+	if m := subscript.FindStringSubmatch(term); m != nil && term[0] != '~' {
+		hosts, known, err = inv.enumerate(m[1])
+		some := subscripted(hosts, m[2], m[3], m[4])
+		if m[2] != "" && len(some) == 0 && err == nil {
+			err = fault.New("the host pattern %q is past the end: there are %d such hosts", term, len(hosts))
+		}
+		return some, known, err
+	}
+	return inv.enumerate(term)
+}
+
+func subscripted(hosts []string, index, first, last string) []string {
+	from, _ := strconv.Atoi(index + first) // too many digits are past the end
+	to, err := strconv.Atoi(index + last)
+	if index != "" && from < 0 {
+		from, to = from+len(hosts), to+len(hosts)
+	} else if err != nil {
+		to = len(hosts)
+	}
+	if from < 0 || from >= len(hosts) || to < from {
+		return nil
+	}
+	return hosts[from : min(to, len(hosts)-1)+1]
+}
+
+func (inv *Inventory) enumerate(term string) (hosts []string, known bool, err error) {
+	matches := matcher(term, &err)
+	var found orderedSet
+	for _, g := range inv.order {
+		if matches(g.Name) {
+			known = true
+			found.add(g.Members()...)
+		}
+	}
+	if !known || strings.ContainsAny(term, ".?*[~") {
+		found.add(slices.DeleteFunc(slices.Clone(inv.names), func(name string) bool { return !matches(name) })...)
+	}
+	if len(found.names) == 0 && IsLocalhost(term) {
+		if i := slices.IndexFunc(inv.names, IsLocalhost); i >= 0 {
+			term = inv.names[i]
+		}
+		found.add(term)
+	}
+	return found.names, known || len(found.names) > 0, err
+}
+
+// asGlob makes a shell's pattern into one for path.Match, to which a slash would be special.
+var asGlob = strings.NewReplacer("[!", "[^", `\`, `\\`, "/", "\x00")
+
+// matcher returns a test for names, which sets problem if it cannot tell.
+func matcher(term string, problem *error) func(name string) bool {
+	text, isRegex := strings.CutPrefix(term, "~")
+	if !isRegex {
+		glob := asGlob.Replace(term)
+		return func(name string) bool {
+			matched, _ := path.Match(glob, strings.ReplaceAll(name, "/", "\x00")) // a bad pattern can still be a name
+			return matched || name == term
+		}
+	}
+	pattern, err := pyregex.Compile(text, 0)
+	if err != nil {
+		*problem = fault.New("the host pattern %q: %v", term, err)
+	}
+	return func(name string) bool {
+		if *problem != nil {
+			return false
+		}
+		m, err := pattern.FindStringMatch(name)
+		if err != nil {
+			*problem = fault.New("the host pattern %q took more than %v", term, pyregex.Patience)
+		}
+		return m != nil && m.Index == 0
+	}
+}

@@ -1,0 +1,153 @@
+package inventory
+
+import (
+	"net/netip"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pinhop/pinhop/internal/jinja"
+	"github.com/pinhop/pinhop/internal/lookup"
+	"github.com/pinhop/pinhop/internal/program"
+	"github.com/pinhop/pinhop/internal/value"
+)
+
+// Render returns the value of a definition, rendered as the host of this name. Secret says that a
+// vault, or a variable that is named like a password, went into it.
+func (v *View) Render(name string, e value.Entry) (rendered any, secret bool, err error) {
+	env := jinja.Env{Decrypt: v.Decrypt, Dir: v.cfg.Caller.Dir, Lookup: func(plugin string, terms []any, options *value.Map) ([]any, error) {
+		if !v.trusted {
+			return nil, program.Untrusted("the lookup " + plugin)
+		}
+		return lookup.Plugins{Caller: v.cfg.Caller, Dir: v.playbookDir.Path, Decrypt: v.Decrypt}.Run(v.ctx, plugin, terms, options)
+	}}
+	if v.trusted {
+		env.Getenv = v.cfg.Caller.LookupEnv
+	}
+	before := v.secrets
+	rendered, err = env.Render(e.Value, e.Pos, v.scope(name))
+	return rendered, v.secrets > before || v.IsSecret(e), err
+}
+
+var secretName = regexp.MustCompile(`(?i)(^|_)(pass(word|wd|phrase)?|pw|secret|token|(private|api|secret|access)_?key)s?$`)
+
+// IsSecret reports whether a definition is in an encrypted file, or is named like a password.
+func (v *View) IsSecret(e value.Entry) bool {
+	return v.sealed[e.Pos.File] || secretName.MatchString(e.Name())
+}
+
+// scope is one host's variables, as a template sees them.
+type scope struct {
+	view *View
+	name string
+	vars *value.Map // once they are needed
+}
+
+func (v *View) scope(name string) *scope {
+	if v.scopes[name] == nil {
+		v.scopes[name] = &scope{view: v, name: name}
+	}
+	return v.scopes[name]
+}
+
+var magicNames = []string{
+	"inventory_hostname", "inventory_hostname_short", "group_names", "groups", "inventory_file", "inventory_dir", "playbook_dir",
+}
+
+// magic returns a variable that Ansible sets itself, or nil.
+func (s *scope) magic(name string) any {
+	h, own := s.view.host(s.name)
+	switch name {
+	case "inventory_hostname":
+		return value.Unsafe(own)
+	case "inventory_hostname_short":
+		if _, err := netip.ParseAddr(own); err != nil {
+			own, _, _ = strings.Cut(own, ".")
+		}
+		return value.Unsafe(own)
+	case "group_names":
+		return value.MarkUnsafe(value.ListOf(s.view.GroupsOf(own)))
+	case "groups":
+		if s.view.members == nil {
+			s.view.members = &groupsScope{s.view.Inventory, map[string]any{}}
+		}
+		return s.view.members
+	case "hostvars":
+		return hostsScope{s.view}
+	case "playbook_dir":
+		return value.Unsafe(s.view.playbookDir.Path)
+	case "inventory_file":
+		if h.source != "" {
+			return value.Unsafe(h.source)
+		}
+	case "inventory_dir":
+		if h.source != "" {
+			return value.Unsafe(filepath.Dir(h.source))
+		}
+	}
+	return nil
+}
+
+func (s *scope) load() (err error) {
+	if s.vars == nil {
+		s.vars, err = s.view.Effective(s.name)
+	}
+	return err
+}
+
+func (s *scope) Get(name string) (value.Entry, bool, error) {
+	if v := s.magic(name); v != nil {
+		return value.Entry{Key: name, Value: v}, true, nil
+	}
+	err := s.load()
+	e, found := s.vars.Get(name)
+	if found && s.view.IsSecret(e) {
+		s.view.secrets++
+	}
+	return e, found, err
+}
+
+func (s *scope) Names() ([]string, error) {
+	var names orderedSet
+	err := s.load()
+	for _, e := range s.vars.Entries() {
+		names.add(e.Name())
+	}
+	names.add(slices.DeleteFunc(slices.Clone(magicNames), func(name string) bool { return s.magic(name) == nil })...)
+	return names.names, err
+}
+
+// hostsScope is hostvars.
+type hostsScope struct{ view *View }
+
+func (h hostsScope) Get(name string) (value.Entry, bool, error) {
+	if !h.view.Has(name) && !IsLocalhost(name) {
+		return value.Entry{}, false, nil
+	}
+	return value.Entry{Key: name, Value: h.view.scope(name)}, true, nil
+}
+
+func (h hostsScope) Names() ([]string, error) { return h.view.names, nil }
+
+// groupsScope is groups. It lists a group's members only when they are asked for.
+type groupsScope struct {
+	inv     *Inventory
+	members map[string]any
+}
+
+func (g *groupsScope) Get(name string) (value.Entry, bool, error) {
+	group := g.inv.groups[name]
+	if group != nil && g.members[name] == nil {
+		g.members[name] = value.MarkUnsafe(value.ListOf(group.Members()))
+	}
+	return value.Entry{Key: name, Value: g.members[name]}, group != nil, nil
+}
+
+func (g *groupsScope) Names() ([]string, error) {
+	names := make([]string, len(g.inv.order))
+	for i, group := range g.inv.order {
+		names[i] = group.Name
+	}
+	return names, nil
+}

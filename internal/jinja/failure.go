@@ -1,0 +1,130 @@
+package jinja
+
+import (
+	"fmt"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/value"
+)
+
+// tag is one {{ }} or {% %} of a template.
+type tag struct {
+	line int
+	text string
+}
+
+// place is a tag within a template that was written at origin. A file's origin has no line.
+type place struct {
+	origin value.Pos
+	tag    *tag
+}
+
+// A failure is an error, and also the value of what is undefined or could not be rendered. As a
+// value it can be held and passed on, and is raised when it is used.
+//
+// Messages name types and never quote values, any of which may be a secret.
+type failure struct {
+	message, hint string
+	at            place
+	undefined     bool
+	// empty marks the result of an `if` without `else`, which is undefined but reads as "".
+	empty bool
+}
+
+func (p place) failure(format string, args ...any) *failure {
+	return &failure{message: fmt.Sprintf(format, args...), at: p}
+}
+
+// Unwrap returns the message in its parts.
+func (f *failure) Unwrap() error {
+	const shown = 120
+	pos := f.at.origin
+	if pos.Line == 0 && f.at.tag != nil {
+		pos.Line = f.at.tag.line
+	}
+	err := fault.At(pos, "%s", f.message).WithHint("%s", f.hint)
+	if f.at.tag != nil {
+		err = err.WithDetail("in %.*s", shown, f.at.tag.text)
+	}
+	return err
+}
+
+func (f *failure) Error() string { return f.Unwrap().Error() }
+
+func catch(err *error) {
+	if cause := recover(); cause != nil {
+		*err = asFailure(cause)
+	}
+}
+
+func asFailure(cause any) *failure {
+	f, ours := cause.(*failure)
+	if !ours {
+		panic(cause)
+	}
+	return f
+}
+
+// attempt returns the value of do, or the failure that it raised.
+func (r *run) attempt(do func() any) (v any) {
+	at, depth := r.at, r.depth
+	defer func() {
+		if r.at, r.depth = at, depth; v == nil {
+			if cause := recover(); cause != nil {
+				v = asFailure(cause)
+			}
+		}
+	}()
+	return do()
+}
+
+func (r *run) fail(format string, args ...any) any { panic(r.at.failure(format, args...)) }
+
+// must raises an error from outside the package.
+func (r *run) must(err error) {
+	if explained, ok := err.(*fault.Error); ok { //nolint:errorlint // a wrapped one has more to say
+		panic(&failure{message: explained.Summary, hint: explained.Hint, at: r.at})
+	} else if err != nil {
+		r.fail("%v", err)
+	}
+}
+
+func (r *run) undefined(format string, args ...any) *failure {
+	f := r.at.failure(format, args...)
+	f.undefined = true
+	return f
+}
+
+// spend counts work against the limit for one rendering.
+func (r *run) spend(steps int) {
+	if r.steps += steps; r.steps > maxSteps {
+		r.fail("the template does too much work: past %d turns of loops, or as much of another kind", maxSteps/loopCost)
+	}
+}
+
+// roomFor refuses text of n times size bytes, if that is too long, before it is made.
+func (r *run) roomFor(n, size int) {
+	if size > 0 && n > maxText/size {
+		r.fail("the template makes text of more than %d MiB", maxText>>20)
+	}
+	r.spend(max(0, n*size) / 32)
+}
+
+// roomForItems does the same for a list.
+func (r *run) roomForItems(n, size int) {
+	if size > 0 && n > maxItems/size {
+		r.fail("the template makes a list of more than %d items", maxItems)
+	}
+	r.spend(max(0, n*size))
+}
+
+// nested runs do one level deeper.
+func (r *run) nested(do func()) {
+	at := r.at
+	if r.depth++; r.depth > maxDepth {
+		r.fail("variables, macros and includes are nested more than %d deep", maxDepth)
+	}
+	r.spend(loopCost)
+	do()
+	r.at, r.depth = at, r.depth-1
+}

@@ -1,0 +1,114 @@
+package jinja
+
+import (
+	"crypto/sha512"
+	"math/big"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/pinhop/pinhop/internal/value"
+)
+
+func init() {
+	filters.add("", builtins{
+		"random(end~, start=None, step=None, seed=None)": func(a *args) any {
+			below := a.chooser(a.v[3])
+			if isIterable(a.v[0]) {
+				items := a.list(0)
+				a.require(a.v[1] == nil && a.v[2] == nil, "start and step are for numbers only")
+				a.require(len(items) > 0, "there is nothing to choose from")
+				return items[below(len(items))]
+			}
+			start, step := a.wholeOr(1, 0), max(1, a.wholeOr(2, 1))
+			count := (a.whole(0) - start + step - 1) / step
+			a.require(count > 0, "there is nothing to choose from")
+			return start + step*below(count)
+		},
+		"shuffle(v~, seed=None)": func(a *args) any {
+			items, below := slices.Clone(a.list(0)), a.chooser(a.v[1])
+			for i := len(items) - 1; i > 0; i-- {
+				j := below(i + 1)
+				items[i], items[j] = items[j], items[i]
+			}
+			return items
+		},
+	})
+}
+
+// chooser returns a source of numbers below n. With a seed they are Python's, since playbooks rely
+// on `random(seed=inventory_hostname)` to give a host the same minute in every run.
+func (a *args) chooser(seed any) (below func(n int) int) {
+	if seed == nil {
+		return rand.IntN
+	}
+	number, isWhole := value.Big(seed)
+	if !isWhole {
+		text := []byte(a.str(seed))
+		sum := sha512.Sum512(text)
+		number = new(big.Int).SetBytes(append(text, sum[:]...))
+	}
+	a.spend(twisterSize + number.BitLen())
+	t := newTwister(number)
+	return func(n int) int {
+		for size := bits.Len(uint(n)); ; {
+			drawn := uint64(t.next() >> max(0, 32-size))
+			if size > 32 {
+				drawn |= uint64(t.next()>>(64-size)) << 32
+			}
+			if drawn < uint64(n) {
+				return int(drawn)
+			}
+		}
+	}
+}
+
+const twisterSize = 624
+
+// twister is Matsumoto and Nishimura's MT19937, seeded from an array.
+type twister struct {
+	state [twisterSize]uint32
+	at    int
+}
+
+func newTwister(seed *big.Int) *twister {
+	data := seed.Bytes()
+	key := make([]uint32, max(1, (len(data)+3)/4))
+	for i, b := range data {
+		place := len(data) - 1 - i
+		key[place/4] |= uint32(b) << (8 * (place % 4))
+	}
+	t := &twister{state: [twisterSize]uint32{19650218}}
+	s := &t.state
+	spread := func(i int) uint32 { return s[i-1] ^ s[i-1]>>30 }
+	for i := 1; i < twisterSize; i++ {
+		s[i] = 1812433253*spread(i) + uint32(i)
+	}
+	i := 1
+	advance := func() {
+		if i++; i == twisterSize {
+			s[0], i = s[twisterSize-1], 1
+		}
+	}
+	for k := range max(twisterSize, len(key)) {
+		s[i] = (s[i] ^ spread(i)*1664525) + key[k%len(key)] + uint32(k%len(key))
+		advance()
+	}
+	for range twisterSize - 1 {
+		s[i] = (s[i] ^ spread(i)*1566083941) - uint32(i)
+		advance()
+	}
+	s[0] = 1 << 31
+	return t
+}
+
+func (t *twister) next() uint32 {
+	s, i := &t.state, t.at
+	t.at = (i + 1) % twisterSize
+	y := s[i]&(1<<31) | s[t.at]&(1<<31-1)
+	s[i] = s[(i+397)%twisterSize] ^ y>>1 ^ y&1*0x9908b0df
+	y = s[i] ^ s[i]>>11
+	y ^= y << 7 & 0x9d2c5680
+	y ^= y << 15 & 0xefc60000
+	return y ^ y>>18
+}

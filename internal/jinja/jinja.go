@@ -1,0 +1,122 @@
+// Package jinja renders Jinja2 templates as Ansible does. Where ansible-core 2.14 and 2.20 differ, it
+// gives 2.20's values and accepts what either accepts. It may import value, vault, pyregex and words.
+//
+// A template is compiled once, into closures. Variables are rendered when they are used, and no
+// sooner. A result is never rendered again: text in it that looks like a template comes back marked
+// Unsafe, so the mark holds through every operation without any of them knowing of it.
+//
+// Inside the package, a failure travels as a panic of a *failure, and ends at the exported methods.
+package jinja
+
+import (
+	"errors"
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/pinhop/pinhop/internal/value"
+)
+
+const (
+	maxNesting = 100      // of brackets and statements within one template
+	maxLinks   = 2000     // operators and filters in one tag
+	maxDepth   = 100      // of variables, macros and includes that use one another
+	maxText    = 64 << 20 // bytes in one string
+	maxItems   = 1 << 21  // in one list
+	maxSteps   = 50_000_000
+	loopCost   = 10 // in steps, of one turn of a loop or one call
+)
+
+// Vars is a set of variables, as written. It must be comparable. A variable's value may itself be a
+// Vars, as hostvars and its members are; the templates in that one are rendered within it.
+type Vars interface {
+	Get(name string) (e value.Entry, found bool, err error)
+	Names() ([]string, error)
+}
+
+// Env is what a template can reach beyond its variables. Without a function, it cannot.
+type Env struct {
+	Decrypt func(value.Vaulted) (string, error)
+	// Lookup runs a lookup plugin other than vars.
+	Lookup func(name string, terms []any, options *value.Map) ([]any, error)
+	// File returns the template that include, import or extends names, or fs.ErrNotExist.
+	File func(name string) (text string, err error)
+
+	// Dir and Getenv are the user's, for the filters and tests on paths.
+	Dir    string
+	Getenv func(name string) (string, bool)
+}
+
+// Omit is what a value renders to if it is to be left out.
+var Omit any = omitted{}
+
+type omitted struct{}
+
+func (omitted) String() string { return "<<Omit>>" }
+
+// Render returns v with every template in it rendered, and every vault opened. A template that is one
+// expression keeps that expression's type. At is where v was written.
+func (env *Env) Render(v any, at value.Pos, vars Vars) (rendered any, err error) {
+	f := env.start(vars)
+	defer catch(&err)
+	f.at = place{origin: at}
+	return value.Convert(f.settle((&lazy{raw: v, at: at, view: f.view}).force()), func(leaf any) any {
+		if value.IsTemplate(leaf) {
+			return value.Unsafe(leaf.(string))
+		}
+		return leaf
+	}), nil
+}
+
+// Text renders the contents of a template file.
+func (env *Env) Text(source, file string, vars Vars) (text string, err error) {
+	f := env.start(vars)
+	defer catch(&err)
+	t, out := compiled(source, false, value.Pos{File: file}), new(output)
+	f.below(value.Pos{File: file}, out).template(t)
+	return t.restoreNewlines(out.text(f)), nil
+}
+
+// IsUndefined reports whether err says that a variable is undefined.
+func IsUndefined(err error) bool {
+	var f *failure
+	return errors.As(err, &f) && f.undefined
+}
+
+func (env *Env) start(vars Vars) *frame {
+	r := &run{env: env, views: map[Vars]*view{}}
+	return &frame{run: r, view: r.viewOf(vars)}
+}
+
+// template is immutable, and shared by all who render its text.
+type template struct {
+	body     block
+	blocks   map[string]*namedBlock
+	newline  string
+	newlines int // how many the source ends with
+}
+
+type templateKey struct {
+	source string
+	inline bool
+}
+
+var templates, _ = lru.New[templateKey, *template](8192) // fails only for a size below one
+
+// compiled parses a template. In one that is inline, as opposed to a file, backslashes in the
+// strings of {{ }} stand for themselves.
+func compiled(source string, inline bool, origin value.Pos) *template {
+	t, ok := templates.Get(templateKey{source, inline})
+	if !ok {
+		t = parse(source, inline, origin)
+		templates.Add(templateKey{source, inline}, t)
+	}
+	return t
+}
+
+func trailingNewlines(text string) int { return len(text) - len(strings.TrimRight(text, "\n")) }
+
+// restoreNewlines gives back those at the end that Jinja and trim_blocks took.
+func (t *template) restoreNewlines(text string) string {
+	return text + strings.Repeat(t.newline, max(0, t.newlines-trailingNewlines(strings.ReplaceAll(text[max(0, len(text)-2*t.newlines):], "\r", ""))))
+}

@@ -1,0 +1,219 @@
+package value
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/pinhop/pinhop/internal/fault"
+)
+
+// In Ansible's JSON, a map with one of these keys stands for marked text.
+const (
+	unsafeKey  = "__ansible_unsafe"
+	vaultedKey = "__ansible_vault"
+)
+
+// ParseJSON reads JSON, and keeps the order and the lines of its keys.
+func ParseJSON(text, file string) (any, error) {
+	var syntax *json.SyntaxError
+	if !json.Valid([]byte(text)) && errors.As(json.Unmarshal([]byte(text), new(any)), &syntax) {
+		return nil, fault.At(Pos{file, 1 + strings.Count(text[:syntax.Offset], "\n")}, "this is not valid JSON: %v", syntax)
+	}
+	r := jsonReader{rest: text, pos: Pos{file, 1}}
+	v := r.value(0)
+	return v, r.err
+}
+
+// jsonReader walks text that is known to be valid, several times as fast as json.Decoder's tokens.
+type jsonReader struct {
+	rest string
+	pos  Pos
+	err  error
+}
+
+// peek passes over all that lies between two values.
+func (r *jsonReader) peek() byte {
+	for ; strings.IndexByte(" \t\r\n,:", r.rest[0]) >= 0; r.rest = r.rest[1:] {
+		if r.rest[0] == '\n' {
+			r.pos.Line++
+		}
+	}
+	return r.rest[0]
+}
+
+func (r *jsonReader) take(n int) (text string) {
+	text, r.rest = r.rest[:n], r.rest[n:]
+	return text
+}
+
+func (r *jsonReader) value(depth int) any {
+	if depth > maxDepth && r.err == nil {
+		r.err = tooDeep(r.pos)
+	}
+	switch r.peek() {
+	case '"':
+		return r.text()
+	case '[':
+		list := new(List)
+		for r.take(1); r.peek() != ']'; {
+			list.Items = append(list.Items, r.value(depth+1))
+		}
+		r.take(1)
+		return list
+	case '{':
+		m := new(Map)
+		for r.take(1); r.peek() != '}'; {
+			pos, key := r.pos, r.text()
+			m.Set(Entry{key, r.value(depth + 1), pos})
+		}
+		r.take(1)
+		if text, ok := m.Value(unsafeKey).(string); ok {
+			return Unsafe(text)
+		} else if text, ok := m.Value(vaultedKey).(string); ok {
+			return Vaulted(text)
+		}
+		return m
+	}
+	end := strings.IndexAny(r.rest, " \t\r\n,]}")
+	if end < 0 {
+		end = len(r.rest)
+	}
+	word := r.take(end)
+	if word[0] <= '9' && strings.ContainsAny(word, ".eE") {
+		f, _ := strconv.ParseFloat(word, 64) // one that is too large is infinite, as in Python
+		return f
+	}
+	return plainScalar(word)
+}
+
+func (r *jsonReader) text() (text string) {
+	end, escaped := 1, false
+	for ; r.rest[end] != '"'; end++ {
+		if r.rest[end] == '\\' {
+			end, escaped = end+1, true
+		}
+	}
+	quoted := r.take(end + 1)
+	if !escaped {
+		return quoted[1:end]
+	}
+	_ = json.Unmarshal([]byte(quoted), &text) // it is valid
+	return text
+}
+
+// JSON says how to write JSON, with the choices of Python's json.dumps.
+type JSON struct {
+	// Indent is one level's. It counts only with Lines, which puts each item on a line of its own.
+	Indent string
+	Lines  bool
+	// Comma and Colon are the separators. The defaults are Python's.
+	Comma, Colon    string
+	SortKeys, ASCII bool
+	// Marks keeps Unsafe text marked, as Ansible's own programs expect it.
+	Marks bool
+}
+
+// Append appends v to out.
+func (j JSON) Append(out []byte, v any) []byte {
+	if j.Colon == "" {
+		if j.Comma, j.Colon = ", ", ": "; j.Lines {
+			j.Comma = ","
+		}
+	}
+	return j.append(out, v, 0)
+}
+
+func (j *JSON) append(out []byte, v any, depth int) []byte {
+	switch v := v.(type) {
+	case nil:
+		return append(out, "null"...)
+	case bool:
+		return strconv.AppendBool(out, v)
+	case int64:
+		return strconv.AppendInt(out, v, 10)
+	case *big.Int:
+		return v.Append(out, 10)
+	case float64:
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			return append(out, strings.NewReplacer("nan", "NaN", "inf", "Infinity").Replace(Repr(v))...)
+		}
+		return append(out, Repr(v)...)
+	case Time:
+		return j.text(out, v.ISO("T"))
+	case Vaulted:
+		return j.append(out, MapOf(vaultedKey, string(v)), depth)
+	case Unsafe:
+		if j.Marks {
+			return j.append(out, MapOf(unsafeKey, string(v)), depth)
+		}
+	case *List, Tuple:
+		items, _ := Items(v)
+		out = append(out, '[')
+		for i, item := range items {
+			out = j.append(j.before(out, i, depth+1), item, depth+1)
+		}
+		return j.close(out, len(items), depth, ']')
+	case *Map:
+		entries := v.Entries()
+		if j.SortKeys {
+			entries = v.Sorted()
+		}
+		out = append(out, '{')
+		for i, e := range entries {
+			key, isText := e.Key.(string)
+			if !isText {
+				key = strings.Trim(string(j.append(nil, e.Key, 0)), `"`)
+			}
+			out = j.append(append(j.text(j.before(out, i, depth+1), key), j.Colon...), e.Value, depth+1)
+		}
+		return j.close(out, len(entries), depth, '}')
+	}
+	return j.text(out, Str(v))
+}
+
+func (j *JSON) before(out []byte, i, depth int) []byte {
+	if i > 0 {
+		out = append(out, j.Comma...)
+	}
+	if j.Lines {
+		out = append(out, '\n')
+		for range depth {
+			out = append(out, j.Indent...)
+		}
+	}
+	return out
+}
+
+func (j *JSON) close(out []byte, items, depth int, bracket byte) []byte {
+	if items > 0 {
+		out = j.before(out, 0, depth)
+	}
+	return append(out, bracket)
+}
+
+func (j *JSON) text(out []byte, text string) []byte {
+	out = append(out, '"')
+	for _, r := range text {
+		switch {
+		case r == '"' || r == '\\':
+			out = append(out, '\\', byte(r))
+		case r >= ' ' && r <= '~':
+			out = append(out, byte(r))
+		case strings.ContainsRune("\n\r\t\b\f", r):
+			out = append(out, '\\', "nrtbf"[strings.IndexRune("\n\r\t\b\f", r)])
+		case r < ' ' || j.ASCII:
+			for _, unit := range utf16.AppendRune(nil, r) {
+				out = fmt.Appendf(out, `\u%04x`, unit)
+			}
+		default:
+			out = append(out, string(r)...)
+		}
+	}
+	return append(out, '"')
+}
