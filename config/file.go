@@ -83,7 +83,7 @@ type readers map[string]func(value.Entry) error
 func readKeys(parent value.Entry, known readers) error {
 	m, ok := parent.Value.(*value.Map)
 	if !ok && parent.Value != nil {
-		return fault.At(parent.Pos, "%s must be a map", parent.Key).WithHint(`write each setting as "key: value"`)
+		return fault.At(parent.Pos, "%s must be a map", parent.Key).WithHint(`write each setting as "key: value", with an ordinary space after the colon`)
 	}
 	for _, e := range m.Entries() {
 		read := known[e.Name()]

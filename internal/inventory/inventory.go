@@ -14,7 +14,10 @@ import (
 	"github.com/pinhop/pinhop/internal/value"
 )
 
-const maxHosts = 2 * maxRange
+const (
+	maxMentions  = 5 * maxRange // of hosts, each counted as often as it is written, and again for every four variables
+	maxAncestors = 1000
+)
 
 // Inventory is read-only once loaded, and safe for concurrent use.
 type Inventory struct {
@@ -30,6 +33,7 @@ type Inventory struct {
 	groups   map[string]*Group
 	order    []*Group
 	none     membership
+	mentions int
 	source   string // the path of the file being read
 }
 
@@ -167,8 +171,8 @@ func (inv *Inventory) addHosts(g *Group, written string, vars []value.Entry, pos
 		return fault.At(pos, "%q is not a host name: %v", written, err).
 			WithHint("write NAME, NAME:PORT, [IPV6]:PORT or a range such as web[01:20]")
 	}
-	if len(inv.names)+len(names) > maxHosts {
-		return fault.At(pos, "the inventory has more than %d hosts", maxHosts)
+	if inv.mentions += len(names) * (1 + len(vars)/4); inv.mentions > maxMentions {
+		return fault.At(pos, "the inventory's lines so far stand for more than %d hosts", maxMentions)
 	}
 	for _, name := range names {
 		isNew := !inv.Has(name)
@@ -228,7 +232,6 @@ func (inv *Inventory) setOnGroup(g *Group, e value.Entry) error {
 }
 
 func (g *Group) addChild(child *Group, pos value.Pos) error {
-	const maxAncestors = 1000
 	if slices.Contains(child.parents, g) {
 		return nil
 	}
@@ -244,7 +247,7 @@ func (g *Group) addChild(child *Group, pos value.Pos) error {
 }
 
 // settle works out what depends on all the sources together.
-func (inv *Inventory) settle() {
+func (inv *Inventory) settle() error {
 	all, ungrouped := inv.groups["all"], inv.groups["ungrouped"]
 	for _, g := range inv.order {
 		if g != all && len(g.parents) == 0 {
@@ -252,7 +255,9 @@ func (inv *Inventory) settle() {
 		}
 	}
 	for _, g := range inv.order {
-		g.measure()
+		if g.measure() > maxAncestors {
+			return fault.New("the group %q lies within more than %d others", g.Name, maxAncestors)
+		}
 	}
 	grouped := func(name string) bool {
 		return slices.ContainsFunc(inv.hosts[name].in.groups, func(g *Group) bool { return g != all && g != ungrouped })
@@ -263,6 +268,7 @@ func (inv *Inventory) settle() {
 			inv.addHost(ungrouped, name)
 		}
 	}
+	return nil
 }
 
 // measure sets and returns the length of the longest chain from "all" down to g.

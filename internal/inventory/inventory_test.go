@@ -67,6 +67,7 @@ func TestBrokenInventoryHasItsPlaceAndQuotesNoSecret(t *testing.T) {
 		{"hosts", "[a:children]\nb\n[b:children]\na", "hosts:4: the group \"a\" would contain itself"},
 		{"hosts", "[a]\nweb[1:9999999999]", "hosts:2: \"web[1:9999999999]\" is not a host name: it stands for more than"},
 		{"hosts", "[a]\nweb[1:2000][1:2000]", "more than 1000000 hosts"},
+		{"hosts", "[a]\nweb[1:999999]" + strings.Repeat(" a=1", 40), "hosts:2: the inventory's lines so far stand for more than"},
 		{"hosts", "[a]\nweb:99999", "its port"},
 		{"hosts.yml", "all:\n  host:\n    a:", `hosts.yml:2: unknown key "host"`},
 		{"hosts.yml", "all:\n  hosts:\n    - a", `hosts.yml:2: "hosts" must hold a map`},

@@ -35,8 +35,7 @@ func (l *loader) load() error {
 	if len(l.inv.Doubts) > 0 && len(l.done) == 0 && !l.options.Passive {
 		return l.inv.Doubts[0]
 	}
-	l.inv.settle()
-	return nil
+	return l.inv.settle()
 }
 
 // varies says that the result depends on the request, or on more than files.
@@ -115,7 +114,7 @@ func (l *loader) file(s config.File) error {
 		l.varies() // the next request may not have the password
 		text, err = l.openFile(text, s.Name)
 	}
-	extension := filepath.Ext(s.Path)
+	extension := strings.ToLower(filepath.Ext(s.Path))
 	switch {
 	case err != nil:
 		return err

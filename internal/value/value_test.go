@@ -57,6 +57,7 @@ func TestBadYAMLHasItsLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: 1\nb: c: d":                 "f:2: this is not valid YAML",
 		"a:\n\tb: 1":                    "f:2: this is not valid YAML: the line is indented with a tab",
+		"a:\u00a01\nb: 2":               "f:1: this is not valid YAML: the line has a no-break space",
 		"a: 1\n---\nb: 2":               "f:2: a second YAML document",
 		"a: 1\nb: {{ c }}":              "f:2: a key must be plain text",
 		"a: &x\n  - *x":                 "f:2: the alias *x is inside its own anchor",

@@ -91,10 +91,17 @@ func (c *converter) decode(text string) (documents []*yaml.Node, err error) {
 	return nil, syntaxError(err, text, c.file)
 }
 
-var (
-	yamlMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	tabIndent   = regexp.MustCompile(`(?m)^ *\t`)
-)
+var yamlMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+
+// unseenFaults are causes that the parser's message does not name, and an editor does not show.
+var unseenFaults = []struct {
+	pattern       *regexp.Regexp
+	summary, hint string
+}{
+	{regexp.MustCompile(`(?m)^ *\t`), "the line is indented with a tab", "indent with spaces"},
+	{regexp.MustCompile(`(?m)(^ *-?|:)\x{a0}`), "the line has a no-break space", "type an ordinary space in its place"},
+	{regexp.MustCompile("(?m)^```"), "the line is a Markdown fence", "remove it"},
+}
 
 func syntaxError(err error, text, file string) error {
 	pos, message := Pos{file, 1}, err.Error()
@@ -104,9 +111,11 @@ func syntaxError(err error, text, file string) error {
 			pos.Line = line
 		}
 	}
-	if tab := tabIndent.FindStringIndex(text); tab != nil {
-		if line := 1 + strings.Count(text[:tab[0]], "\n"); line == pos.Line || line == pos.Line+1 {
-			return fault.At(Pos{file, line}, "this is not valid YAML: the line is indented with a tab").WithHint("indent with spaces")
+	for _, known := range unseenFaults {
+		if at := known.pattern.FindStringIndex(text); at != nil {
+			if line := 1 + strings.Count(text[:at[0]], "\n"); line >= pos.Line-1 && line <= pos.Line+1 {
+				return fault.At(Pos{file, line}, "this is not valid YAML: %s", known.summary).WithHint("%s", known.hint)
+			}
 		}
 	}
 	return fault.At(pos, "this is not valid YAML: %s", message).
