@@ -32,6 +32,7 @@ const furnish = `
 	mkdir -p /run/home/root /etc/sudoers.d /etc/lxc
 	echo "lxc.lxcpath = /run/lxc-path" > /etc/lxc/lxc.conf
 	sed -i '/^root:/s#:/root:#:/run/home/root:#' /etc/passwd
+	usermod --password "*" root
 	for user in deploy admin app; do
 		useradd --no-log-init --create-home --base-dir /run/home --shell /bin/sh $user
 		printf '%s:%s\n' $user "$PINHOP_TEST_PASSWORD" | chpasswd --crypt-method SHA512

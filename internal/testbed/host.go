@@ -84,11 +84,11 @@ func (h *Host) PowerOn() {
 		AcceptEnv LANG LC_*
 		PidFile none
 		StrictModes no
-		UsePAM no
+		UsePAM %[4]s
 		PermitUserRC no
 		PasswordAuthentication no
 		KbdInteractiveAuthentication no
-		`, net.JoinHostPort(h.Address, strconv.Itoa(h.Port)), h.Name, h.Dir))
+		`, net.JoinHostPort(h.Address, strconv.Itoa(h.Port)), h.Name, h.Dir, usePAM()))
 	if !strings.Contains(h.Config, "Subsystem") {
 		b.Write(h.Dir+"/sshd_config", b.Read(h.Dir+"/sshd_config")+"Subsystem sftp internal-sftp\n")
 	}
@@ -112,6 +112,15 @@ func (h *Host) PowerOn() {
 		}
 		return h.logged("Server listening") > starts
 	})
+}
+
+// usePAM is "no", unless the tests run as a root whose password is locked: sshd then lets root in only through PAM.
+func usePAM() string {
+	shadow, _ := os.ReadFile("/etc/shadow") // which others cannot read, nor their sshd
+	if os.Geteuid() == 0 && bytes.HasPrefix(shadow, []byte("root:!")) {
+		return "yes"
+	}
+	return "no"
 }
 
 // PowerOff kills the server and all its sessions.
