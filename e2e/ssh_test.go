@@ -143,6 +143,7 @@ func TestBlockRelaysStatusStreamsAndTerminal(t *testing.T) {
 	if done.Status != 3 || done.Stdout != "out C.UTF-8\n" || done.Stderr != "err\n" {
 		t.Errorf("got %d, %q and %q", done.Status, done.Stdout, done.Stderr)
 	}
+	b.NeedsRemoteTerminal()
 	term := onTerminal(t, b, "ssh", "db")
 	term.answer("", "stty size; exit\n")
 	testbed.Must(t, term.wait())

@@ -110,6 +110,7 @@ func TestQuestionsComeOnceOnAnsiblesTerminal(t *testing.T) {
 
 func TestInterruptEndsTheRunAndItsRemoteCommand(t *testing.T) {
 	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+		b.NeedsRemoteTerminal()
 		webAndDB(b)
 		b.Playbook(`
 			- hosts: web

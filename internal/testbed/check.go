@@ -40,7 +40,7 @@ func Lacking(t testing.TB, what string) {
 	if os.Getenv("PINHOP_TEST_STRICT") != "" {
 		t.Fatalf("this test needs %s", what)
 	}
-	t.Skipf("this test needs %s; scripts/test installs it", what)
+	t.Skipf("this test needs %s", what)
 }
 
 // Program returns the path of a program that the test needs.

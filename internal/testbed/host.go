@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -86,9 +87,10 @@ func (h *Host) PowerOn() {
 		StrictModes no
 		UsePAM %[4]s
 		PermitUserRC no
+		PermitTTY %[5]s
 		PasswordAuthentication no
 		KbdInteractiveAuthentication no
-		`, net.JoinHostPort(h.Address, strconv.Itoa(h.Port)), h.Name, h.Dir, usePAM()))
+		`, net.JoinHostPort(h.Address, strconv.Itoa(h.Port)), h.Name, h.Dir, yesNo[rootIsLocked()], yesNo[givesTerminals()]))
 	if !strings.Contains(h.Config, "Subsystem") {
 		b.Write(h.Dir+"/sshd_config", b.Read(h.Dir+"/sshd_config")+"Subsystem sftp internal-sftp\n")
 	}
@@ -114,13 +116,26 @@ func (h *Host) PowerOn() {
 	})
 }
 
-// usePAM is "no", unless the tests run as a root whose password is locked: sshd then lets root in only through PAM.
-func usePAM() string {
+var yesNo = map[bool]string{true: "yes", false: "no"}
+
+// rootIsLocked reports whether the tests run as a root that sshd lets in only through PAM.
+func rootIsLocked() bool {
 	shadow, _ := os.ReadFile("/etc/shadow") // which others cannot read, nor their sshd
-	if os.Geteuid() == 0 && bytes.HasPrefix(shadow, []byte("root:!")) {
-		return "yes"
+	return os.Geteuid() == 0 && bytes.HasPrefix(shadow, []byte("root:!"))
+}
+
+// givesTerminals reports whether sshd can. Without root, it dies on one that is not of the group tty.
+func givesTerminals() bool {
+	mounts, _ := os.ReadFile("/proc/mounts")
+	return os.Geteuid() == 0 || regexp.MustCompile(`/dev/pts devpts .*gid=`).Match(mounts)
+}
+
+// NeedsRemoteTerminal checks that the hosts can give a session a terminal.
+func (b *Bed) NeedsRemoteTerminal() {
+	b.T.Helper()
+	if !givesTerminals() {
+		Lacking(b.T, "root, or a /dev/pts that is mounted with the group tty")
 	}
-	return "no"
 }
 
 // PowerOff kills the server and all its sessions.
