@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -168,6 +169,17 @@ func (c *Config) ansibleInventories() []File {
 		}
 	}
 	return files
+}
+
+// PlaybookDir returns the folder that stands in for a playbook's: the one of this name, else Ansible's
+// playbook_dir, else, with chosen false, the caller's.
+func (c *Config) PlaybookDir(name string) (dir File, chosen bool) {
+	setting, inFile, _ := c.Ansible.lookup(spelling{env: "ANSIBLE_PLAYBOOK_DIR", keys: "defaults.playbook_dir"})
+	if name == "" && inFile {
+		return c.named(c.Ansible.expand(setting.Value), c.Ansible.File), true
+	}
+	name = cmp.Or(name, setting.Value)
+	return c.given(cmp.Or(name, ".")), name != ""
 }
 
 func (c *Config) findAnsibleFile() File {

@@ -22,7 +22,7 @@ func diffCommand() *cobra.Command {
 				var cfg *config.Config
 				caller.Inventories = args[i : i+1]
 				if cfg, err = config.Load(caller); err == nil {
-					views[i], err = openInventory(cmd, reader, cfg, "")
+					views[i], err = openInventory(cmd, reader, cfg, inventory.Options{NoLookups: true})
 				}
 			}
 			if err != nil {

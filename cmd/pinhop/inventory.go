@@ -44,12 +44,14 @@ func inventoryCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			view, err := openInventory(cmd, inventory.NewReader(), cfg, f.playbookDir)
+			view, err := openInventory(cmd, inventory.NewReader(), cfg, inventory.Options{PlaybookDir: f.playbookDir})
 			if err != nil {
 				return err
 			}
 			defer warnAbout(view)
-			return f.show(&listing.Views{View: view, Export: f.export}, args)
+			setting, _ := cfg.Ansible.Lookup("ANSIBLE_INVENTORY_EXPORT", "inventory.export")
+			export, _ := value.Bool(setting.Value)
+			return f.show(&listing.Views{View: view, Export: f.export || export}, args)
 		},
 	}
 	addInventoryFlag(cmd)
@@ -75,11 +77,12 @@ func inventoryCommand() *cobra.Command {
 
 var errNoInventory = fault.New("there is no inventory").WithHint("name one with -i, or with inventory: in pinhop.yaml")
 
-func openInventory(cmd *cobra.Command, reader *inventory.Reader, cfg *config.Config, playbookDir string) (*inventory.View, error) {
+func openInventory(cmd *cobra.Command, reader *inventory.Reader, cfg *config.Config, options inventory.Options) (*inventory.View, error) {
 	if len(cfg.Inventories) == 0 {
 		return nil, errNoInventory
 	}
-	return reader.Open(cmd.Context(), cfg, inventory.Options{Ask: prompt.Person{Caller: cfg.Caller}.Ask, PlaybookDir: playbookDir, Fresh: true})
+	options.Ask, options.Fresh = prompt.Person{Caller: cfg.Caller}.Ask, true
+	return reader.Open(cmd.Context(), cfg, options)
 }
 
 func warnAbout(view *inventory.View) {

@@ -108,6 +108,10 @@ func (l *loader) script(s config.File) error {
 func (l *loader) plugin(s config.File, text string) error {
 	sources := append(slices.Clone(l.done), s)
 	s.Trusted = l.trusted
+	// Unless the plugin needs them, pinhop reads group_vars and host_vars itself, with their lines.
+	// If it does, what it gives may come from their vaults.
+	needsVars := strings.Contains(text, "use_vars_plugins")
+	l.sealed[s.Name] = l.sealed[s.Name] || needsVars && len(l.cfg.VaultIDs()) > 0
 	return l.cached(s, "an inventory plugin", sources, func() (*value.Map, error) {
 		caller := l.cfg.Caller
 		ansible := config.File{Path: program.Find(caller, "ansible-inventory"), Name: s.Name + ": ansible-inventory", Trusted: true}
@@ -116,7 +120,7 @@ func (l *loader) plugin(s config.File, text string) error {
 		}
 		caller.Env = append(slices.Clone(caller.Env), "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=1", "ANSIBLE_INVENTORY_UNPARSED_FAILED=1",
 			"ANSIBLE_ASK_VAULT_PASS=0", "ANSIBLE_NOCOLOR=1", "ANSIBLE_VERBOSITY=0")
-		if !strings.Contains(text, "use_vars_plugins") { // pinhop reads group_vars and host_vars itself, with their lines
+		if !needsVars {
 			caller.Env = append(caller.Env, "ANSIBLE_VARS_ENABLED=,")
 		}
 		arguments := []string{"--list", "--export"}
@@ -135,8 +139,24 @@ func (l *loader) plugin(s config.File, text string) error {
 		if err != nil {
 			return nil, err
 		}
-		return parseListing(printed, s.Name)
+		listed, err := parseListing(printed, s.Name)
+		return withoutTop(listed), err
 	})
+}
+
+// withoutTop keeps the order of the children of "all", but not that they are: a later source may
+// give them another parent.
+func withoutTop(listed *value.Map) *value.Map {
+	ordered := new(value.Map)
+	if all, ok := listed.Value("all").(*value.Map); ok {
+		children, _ := value.Items(all.Value("children"))
+		for _, name := range children {
+			ordered.Put(name, new(value.List))
+		}
+		all.Put("children", new(value.List))
+	}
+	ordered.Update(listed)
+	return ordered
 }
 
 // addListing takes in the JSON of an inventory script. A variable that it only repeats keeps its line.
@@ -194,6 +214,12 @@ func groupParts(e value.Entry) (hosts, children []any, vars any, ok bool) {
 	}
 	hosts, hasHosts := value.Items(m.Value("hosts"))
 	children, hasChildren := value.Items(m.Value("children"))
+	if byName, isMap := m.Value("children").(*value.Map); isMap {
+		hasChildren = true
+		for _, child := range byName.Entries() {
+			children = append(children, child.Key)
+		}
+	}
 	_, hasVars := m.Value("vars").(*value.Map)
 	switch {
 	case !hasHosts && m.Value("hosts") != nil, !hasChildren && m.Value("children") != nil, !hasVars && m.Value("vars") != nil:

@@ -11,12 +11,14 @@ import (
 
 const (
 	maxRange = 1_000_000
-	letters  = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	// label is one part of a host name, which may hold ranges.
+	label   = `(?:[\pL\pN_]|\[[^\]]*\])(?:(?:[-\pL\pN_]|\[[^\]]*\])*(?:[\pL\pN]|\[[^\]]*\]))?`
+	letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 )
 
 var (
 	bracketedWithPort = regexp.MustCompile(`^\[(.+)\]:(\d+)$`)
-	nameWithPort      = regexp.MustCompile(`^((?:[^:\[\]]|\[[^\]]*\])+):(\d+)$`)
+	nameWithPort      = regexp.MustCompile(`^(` + label + `(?:\.` + label + `)*):(\d+)$`)
 	errRangeTooLarge  = fmt.Errorf("it stands for more than %d hosts", maxRange)
 )
 
@@ -31,15 +33,9 @@ func expand(written string) (names []string, port int, err error) {
 	if !strings.ContainsAny(written, ":[") {
 		return []string{written}, 0, nil
 	}
-	match := bracketedWithPort.FindStringSubmatch(written)
-	if match == nil {
-		match = nameWithPort.FindStringSubmatch(written)
-	}
-	if match != nil {
-		written = match[1]
-		if port, err = strconv.Atoi(match[2]); err != nil || port < 1 || port > 65535 {
-			return nil, 0, errors.New("its port is not between 1 and 65535")
-		}
+	const longest = 255
+	if written, port = cutPort(written); len(written) > longest {
+		return nil, 0, fmt.Errorf("it is longer than %d bytes", longest)
 	}
 	if _, err := netip.ParseAddr(written); err != nil && strings.HasSuffix(written, ":") {
 		return nil, 0, errors.New("no port follows the colon")
@@ -71,6 +67,17 @@ func expand(written string) (names []string, port int, err error) {
 			return names, port, nil
 		}
 	}
+}
+
+// cutPort takes a port off what is a host name or an address without it. The resolver checks its range.
+func cutPort(written string) (name string, port int) {
+	for _, pattern := range []*regexp.Regexp{bracketedWithPort, nameWithPort} {
+		if match := pattern.FindStringSubmatch(written); match != nil {
+			port, _ = strconv.Atoi(match[2]) // too many digits give the largest number
+			return match[1], port
+		}
+	}
+	return written, 0
 }
 
 // rangeItems expands FIRST:LAST or FIRST:LAST:STEP, of numbers or of letters.

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/fault"
@@ -18,13 +19,13 @@ type iniParser struct {
 	inv     *Inventory
 	current *Group
 	kind    string
-	// awaited holds groups that were mentioned and must get a section before the file ends.
+	// awaited holds the groups that were mentioned and must get a section before the file ends, each
+	// with its parents. They adopt it only then, which decides the order of their hosts.
 	awaited value.Map
-	defined map[string]bool
 }
 
 func (inv *Inventory) parseINI(text, file string) error {
-	p := iniParser{inv: inv, current: inv.group("ungrouped"), kind: "hosts", defined: map[string]bool{}}
+	p := iniParser{inv: inv, current: inv.group("ungrouped"), kind: "hosts"}
 	pos := value.Pos{File: file}
 	for line := range strings.SplitSeq(text, "\n") {
 		pos.Line++
@@ -36,7 +37,7 @@ func (inv *Inventory) parseINI(text, file string) error {
 		}
 	}
 	for _, e := range p.awaited.Entries() {
-		if !p.defined[e.Name()] {
+		if e.Value != nil {
 			return fault.At(e.Pos, "the group %q is not defined", e.Key).
 				WithHint("add a [%s] section, or correct the name", e.Key)
 		}
@@ -67,32 +68,38 @@ func (p *iniParser) line(line string, pos value.Pos) error {
 		if match == nil {
 			return fault.At(pos, "expected one group name under [%s:children]", p.current.Name)
 		}
-		return p.current.addChild(p.mention(match[1], pos), pos)
+		name := p.inv.settings.groupName(match[1])
+		if child := p.inv.groups[name]; child != nil {
+			return p.current.addChild(child, pos)
+		}
+		p.await(name, pos, p.current)
+		return nil
 	}
 	return p.hosts(line, pos)
 }
 
 func (p *iniParser) section(name, kind string, pos value.Pos) error {
-	switch kind {
-	case "vars":
-		p.current = p.mention(name, pos)
-	case "", "hosts", "children":
-		p.current = p.inv.group(name)
-		p.defined[p.current.Name] = true
-	default:
+	if !slices.Contains([]string{"", "hosts", "vars", "children"}, kind) {
 		return fault.At(pos, "unknown kind of section %q", kind).Suggest(kind, []string{"vars", "children"})
 	}
-	p.kind = kind
+	if name = p.inv.settings.groupName(name); kind == "vars" && p.inv.groups[name] == nil {
+		p.await(name, pos)
+	}
+	p.current, p.kind = p.inv.group(name), kind
+	if parents, awaited := p.awaited.Value(name).([]*Group); awaited && kind != "vars" {
+		p.awaited.Put(name, nil)
+		for _, parent := range parents {
+			if err := parent.addChild(p.current, pos); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 
-func (p *iniParser) mention(name string, pos value.Pos) *Group {
-	before := len(p.inv.groups)
-	g := p.inv.group(name)
-	if len(p.inv.groups) > before {
-		p.awaited.Set(value.Entry{Key: g.Name, Pos: pos})
-	}
-	return g
+func (p *iniParser) await(name string, pos value.Pos, parents ...*Group) {
+	before, _ := p.awaited.Value(name).([]*Group)
+	p.awaited.Set(value.Entry{Key: name, Value: append(before, parents...), Pos: pos})
 }
 
 func (p *iniParser) hosts(line string, pos value.Pos) error {

@@ -171,6 +171,10 @@ func (inv *Inventory) addHosts(g *Group, written string, vars []value.Entry, pos
 		return fault.At(pos, "%q is not a host name: %v", written, err).
 			WithHint("write NAME, NAME:PORT, [IPV6]:PORT or a range such as web[01:20]")
 	}
+	return inv.addNamed(g, names, port, vars, pos)
+}
+
+func (inv *Inventory) addNamed(g *Group, names []string, port int, vars []value.Entry, pos value.Pos) error {
 	if inv.mentions += len(names) * (1 + len(vars)/4); inv.mentions > maxMentions {
 		return fault.At(pos, "the inventory's lines so far stand for more than %d hosts", maxMentions)
 	}

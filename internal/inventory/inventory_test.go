@@ -13,6 +13,7 @@ import (
 	"github.com/pinhop/pinhop/internal/inventory"
 	"github.com/pinhop/pinhop/internal/testbed"
 	"github.com/pinhop/pinhop/internal/value"
+	"github.com/pinhop/pinhop/internal/vault"
 )
 
 // The comparisons with ansible-inventory are in e2e.
@@ -68,7 +69,7 @@ func TestBrokenInventoryHasItsPlaceAndQuotesNoSecret(t *testing.T) {
 		{"hosts", "[a]\nweb[1:9999999999]", "hosts:2: \"web[1:9999999999]\" is not a host name: it stands for more than"},
 		{"hosts", "[a]\nweb[1:2000][1:2000]", "more than 1000000 hosts"},
 		{"hosts", "[a]\nweb[1:999999]" + strings.Repeat(" a=1", 40), "hosts:2: the inventory's lines so far stand for more than"},
-		{"hosts", "[a]\nweb:99999", "its port"},
+		{"hosts", "[a]\n" + strings.Repeat("a", 5000) + "[1:999999]", "longer than 255 bytes"},
 		{"hosts.yml", "all:\n  host:\n    a:", `hosts.yml:2: unknown key "host"`},
 		{"hosts.yml", "all:\n  hosts:\n    - a", `hosts.yml:2: "hosts" must hold a map`},
 		{"hosts.yml", "all:\n  vars: x: hush", "hosts.yml:2: this is not valid YAML"},
@@ -81,8 +82,35 @@ func TestBrokenInventoryHasItsPlaceAndQuotesNoSecret(t *testing.T) {
 			t.Errorf("the error quotes a secret: %v", err)
 		}
 	}
-	_, err := load(b, "missing")
+	b.Run("sh", "-ec", "mkdir circle; ln -s . circle/a; ln -s . circle/b").Succeeds()
+	_, err := load(b, "circle")
+	testbed.Fails(t, err, "nested more than 32 deep")
+	_, err = load(b, "missing")
 	testbed.Fails(t, err, "missing: cannot read the inventory")
+}
+
+func TestRenderingKnowsItsSecrets(t *testing.T) {
+	t.Parallel()
+	b := testbed.New(t)
+	b.Write("pw", "sesame")
+	b.Setenv("ANSIBLE_VAULT_PASSWORD_FILE", "pw")
+	b.Write("hosts", `db plain=1 conf="{'dbPassword': 'hush'}"`)
+	b.Write("group_vars/all.yml", vault.Encrypt("sealed: hush\nodd: '{{ hush( }}'", "sesame", "", ""))
+	view, err := load(b, "hosts")
+	testbed.Must(t, err)
+	for expression, want := range map[string]bool{
+		"plain": false, "lookup('env', 'HOME', default=undef())": false, "lookup('env', 'NONE', default=undef()) | default(1)": false,
+		"sealed": true, "conf | to_json": true, "odd": true, "{}[sealed]": true, "lookup('file', sealed)": true,
+	} {
+		_, secret, err := view.Render("db", value.Entry{Key: "x", Value: "{{ " + expression + " }}"})
+		if secret != want || err != nil && (!want || strings.Contains(err.Error(), "hush")) {
+			t.Errorf("%s: secret is %v, with %v", expression, secret, err)
+		}
+	}
+	for _, endless := range []string{"'file', '/dev/zero'", "'pipe', 'yes'"} {
+		_, _, err := view.Render("db", value.Entry{Value: "{{ lookup(" + endless + ") }}"})
+		testbed.Fails(t, err, "256 MiB")
+	}
 }
 
 func TestUnsupportedSettingsAndVarsPluginsAreRefusedByName(t *testing.T) {

@@ -26,6 +26,7 @@ type loader struct {
 	inv  *Inventory
 	read *stamp.Set
 	done []config.File // the files and lists that were read
+	lost bool          // in links that lead in a circle, where every turn may fork
 }
 
 func (l *loader) load() error {
@@ -48,7 +49,7 @@ func (l *loader) varies() {
 func (l *loader) source(s config.File, depth int) {
 	var err error
 	if l.inv.source = s.Path; s.Path == "" {
-		err = l.hostList(s.Name)
+		err = l.hostList(s)
 	} else {
 		l.read.Add(s.Path)
 		if info, statErr := os.Stat(s.Path); statErr != nil {
@@ -72,9 +73,12 @@ func (l *loader) folder(s config.File, depth int) {
 	names, err := list(s, depth)
 	if err != nil {
 		l.inv.doubt(err)
+		l.lost = depth > maxFolderDepth
 	}
 	for _, name := range slices.DeleteFunc(names, l.inv.settings.ignores) {
-		l.source(child(s, name), depth+1)
+		if !l.lost {
+			l.source(child(s, name), depth+1)
+		}
 	}
 }
 
@@ -94,22 +98,30 @@ func list(folder config.File, depth int) ([]string, error) {
 	return names, nil
 }
 
-func (l *loader) hostList(list string) error {
-	for name := range strings.SplitSeq(list, ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			if err := l.inv.addHosts(l.inv.group("ungrouped"), name, nil, value.Pos{File: "command line"}); err != nil {
-				return err
-			}
+func (l *loader) hostList(s config.File) error {
+	ranges, pos := l.inv.settings.disabled("advanced_host_list", s) == nil, value.Pos{File: "command line"}
+	if err := l.inv.settings.disabled("host_list", s); err != nil && !ranges {
+		return err
+	}
+	for written := range strings.SplitSeq(s.Name, ",") {
+		var err error
+		if name, port := cutPort(strings.TrimSpace(written)); name != "" && ranges {
+			err = l.inv.addHosts(l.inv.group("ungrouped"), strings.TrimSpace(written), nil, pos)
+		} else if name != "" {
+			err = l.inv.addNamed(l.inv.group("ungrouped"), []string{name}, port, nil, pos)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 func (l *loader) file(s config.File) error {
-	if program.Is(s.Path) {
+	text, err := textfile.Read(s.Path, s.Name)
+	if program.Is(s.Path) && l.inv.settings.disabled("script", s) == nil && !startsWithSection(text) {
 		return l.script(s)
 	}
-	text, err := textfile.Read(s.Path, s.Name)
 	if err == nil && value.IsVault(text) {
 		l.varies() // the next request may not have the password
 		text, err = l.openFile(text, s.Name)
@@ -125,13 +137,16 @@ func (l *loader) file(s config.File) error {
 	if mustBeYAML || extension == "" && !looksLikeINI(text) {
 		document, err := value.ParseYAML(text, s.Name, func(note error) { l.inv.Notes = append(l.inv.Notes, note) })
 		top, isMap := document.(*value.Map)
+		_, isText := document.(string) // which is what a list of names is to YAML
 		_, namesPlugin := top.Value("plugin").(string)
 		switch {
 		case namesPlugin:
 			return l.plugin(s, text)
+		case isMap && l.inv.settings.disabled("yaml", s) != nil:
+			return l.inv.settings.disabled("yaml", s)
 		case isMap:
 			return l.inv.addYAML(top)
-		case !mustBeYAML || looksLikeINI(text):
+		case !mustBeYAML || looksLikeINI(text) || isText:
 		case err != nil || document == nil:
 			return err
 		default:
@@ -139,19 +154,29 @@ func (l *loader) file(s config.File) error {
 				WithHint(`start with "all:" and put "hosts:" under it`)
 		}
 	}
+	if err := l.inv.settings.disabled("ini", s); err != nil {
+		return err
+	}
 	if err = l.inv.parseINI(text, s.Name); err != nil && strings.HasPrefix(text, "#!") {
 		return fault.At(s.Name, "this looks like an inventory script, but it is not executable").WithHint("run chmod +x on it")
 	}
 	return err
 }
 
-// looksLikeINI reports whether the first line that says anything is a section, or a host with a variable.
-func looksLikeINI(text string) bool {
+// firstLine returns the first line that is not blank or a comment.
+func firstLine(text string) string {
 	for line := range strings.SplitSeq(text, "\n") {
-		if fields := strings.Fields(line); len(fields) > 0 && fields[0][0] != '#' {
-			return sectionLine.MatchString(strings.TrimSpace(line)) ||
-				len(fields) > 1 && !strings.HasSuffix(fields[0], ":") && strings.Contains(fields[1], "=")
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			return line
 		}
 	}
-	return false
+	return ""
+}
+
+func startsWithSection(text string) bool { return sectionLine.MatchString(firstLine(text)) }
+
+// looksLikeINI reports whether text starts with a section, or a host with a variable.
+func looksLikeINI(text string) bool {
+	fields := strings.Fields(firstLine(text))
+	return startsWithSection(text) || len(fields) > 1 && !strings.HasSuffix(fields[0], ":") && strings.Contains(fields[1], "=")
 }

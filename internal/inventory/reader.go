@@ -28,11 +28,13 @@ func NewReader() *Reader {
 type Options struct {
 	// Ask asks for a vault's password. It may be nil.
 	Ask func(ctx context.Context, question string, secret bool) (string, error)
-	// PlaybookDir has further group_vars and host_vars. As for ansible-inventory, the default is the
-	// caller's folder, since projects often keep them beside their playbooks.
+	// PlaybookDir has further group_vars and host_vars. As for ansible-inventory, the default is
+	// playbook_dir or else the caller's folder, since projects often keep them beside their playbooks.
 	PlaybookDir string
 	// Fresh runs scripts and plugins even if their last output is recent.
 	Fresh bool
+	// NoLookups makes every lookup fail, for a command that renders more than a run would.
+	NoLookups bool
 	// Passive runs nothing and opens no vault. Such sources become Doubts.
 	Passive bool
 }

@@ -3,7 +3,6 @@ package inventory
 import (
 	"net/netip"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,25 +15,23 @@ import (
 // Render returns the value of a definition, rendered as the host of this name. Secret says that a
 // vault, or a variable that is named like a password, went into it.
 func (v *View) Render(name string, e value.Entry) (rendered any, secret bool, err error) {
-	env := jinja.Env{Decrypt: v.Decrypt, Dir: v.cfg.Caller.Dir, Lookup: func(plugin string, terms []any, options *value.Map) ([]any, error) {
-		if !v.trusted {
+	decrypt := func(vaulted value.Vaulted) (string, error) {
+		text, err := v.Decrypt(vaulted)
+		v.secrets = append(v.secrets, text)
+		return text, err
+	}
+	env := jinja.Env{Decrypt: decrypt, Dir: v.cfg.Caller.Dir, Lookup: func(plugin string, terms []any, options *value.Map) ([]any, error) {
+		if !v.trusted || v.options.NoLookups {
 			return nil, program.Untrusted("the lookup " + plugin)
 		}
-		return lookup.Plugins{Caller: v.cfg.Caller, Dir: v.playbookDir.Path, Decrypt: v.Decrypt}.Run(v.ctx, plugin, terms, options)
+		return lookup.Plugins{Caller: v.cfg.Caller, Dir: v.playbookDir.Path, Decrypt: decrypt}.Run(v.ctx, plugin, terms, options)
 	}}
 	if v.trusted {
 		env.Getenv = v.cfg.Caller.LookupEnv
 	}
-	before := v.secrets
+	v.secrets = nil
 	rendered, err = env.Render(e.Value, e.Pos, v.scope(name))
-	return rendered, v.secrets > before || v.IsSecret(e), err
-}
-
-var secretName = regexp.MustCompile(`(?i)(^|_)(pass(word|wd|phrase)?|pw|secret|token|(private|api|secret|access)_?key)s?$`)
-
-// IsSecret reports whether a definition is in an encrypted file, or is named like a password.
-func (v *View) IsSecret(e value.Entry) bool {
-	return v.sealed[e.Pos.File] || secretName.MatchString(e.Name())
+	return rendered, len(v.secrets) > 0 || v.IsSecret(e), v.withoutSecrets(err)
 }
 
 // scope is one host's variables, as a template sees them.
@@ -53,6 +50,7 @@ func (v *View) scope(name string) *scope {
 
 var magicNames = []string{
 	"inventory_hostname", "inventory_hostname_short", "group_names", "groups", "inventory_file", "inventory_dir", "playbook_dir",
+	"ansible_config_file",
 }
 
 // magic returns a variable that Ansible sets itself, or nil.
@@ -77,6 +75,10 @@ func (s *scope) magic(name string) any {
 		return hostsScope{s.view}
 	case "playbook_dir":
 		return value.Unsafe(s.view.playbookDir.Path)
+	case "ansible_config_file":
+		if path := s.view.cfg.Ansible.File.Path; path != "" {
+			return value.Unsafe(path)
+		}
 	case "inventory_file":
 		if h.source != "" {
 			return value.Unsafe(h.source)
@@ -102,9 +104,7 @@ func (s *scope) Get(name string) (value.Entry, bool, error) {
 	}
 	err := s.load()
 	e, found := s.vars.Get(name)
-	if found && s.view.IsSecret(e) {
-		s.view.secrets++
-	}
+	s.view.noteSecrets(e)
 	return e, found, err
 }
 

@@ -15,7 +15,7 @@ import (
 type settings struct {
 	ignoredEndings, ignoredPatterns []string
 	yamlExtensions                  []string
-	precedence                      []string
+	precedence, plugins             []string
 	mergeMaps, plainGroupNames      bool
 }
 
@@ -46,12 +46,21 @@ func readSettings(ansible config.Ansible) (*settings, error) {
 		ignoredPatterns: get("ANSIBLE_INVENTORY_IGNORE_REGEX", "defaults.inventory_ignore_patterns inventory.ignore_patterns", "", ""),
 		yamlExtensions:  get("ANSIBLE_YAML_FILENAME_EXT", "defaults.yaml_valid_extensions", ".yml, .yaml, .json", ""),
 		precedence:      get("ANSIBLE_PRECEDENCE", "defaults.precedence", defaultPrecedence, defaultPrecedence),
+		plugins:         get("ANSIBLE_INVENTORY_ENABLED", "inventory.enable_plugins", "host_list, script, yaml, ini", ""),
 		mergeMaps:       slices.Contains(get("ANSIBLE_HASH_BEHAVIOUR", "defaults.hash_behaviour", "", "replace, merge"), "merge"),
 	}
 	transform := get("ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS", "defaults.force_valid_group_names", "", "always, never, ignore, silently")
 	s.plainGroupNames = slices.Contains(transform, "always") || slices.Contains(transform, "silently")
 	get("ANSIBLE_VARS_ENABLED", "defaults.vars_plugins_enabled", "", "host_group_vars, ansible.builtin.host_group_vars")
 	return s, problem
+}
+
+// disabled returns an error unless enable_plugins has one of Ansible's own plugins.
+func (s *settings) disabled(plugin string, source config.File) error {
+	if slices.Contains(s.plugins, plugin) || slices.Contains(s.plugins, "ansible.builtin."+plugin) {
+		return nil
+	}
+	return fault.At(source.Name, "this needs the inventory plugin %s, which enable_plugins leaves out", plugin)
 }
 
 // ignores reports whether a name in an inventory folder is passed over.

@@ -116,7 +116,7 @@ type varsFile struct {
 func (f *varsFile) parse(text, name string) error {
 	document, err := value.ParseYAML(text, name, func(note error) { f.notes = append(f.notes, note) })
 	f.vars, _ = document.(*value.Map)
-	if items, isList := value.Items(document); err == nil && f.vars == nil && document != nil && (!isList || len(items) > 0) {
+	if err == nil && f.vars == nil && !isNothing(document) {
 		return fault.At(value.Pos{File: name, Line: 1}, "a variables file must be a map").WithHint(`write each variable as "name: value"`)
 	}
 	return err

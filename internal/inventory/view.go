@@ -3,7 +3,6 @@ package inventory
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,15 +23,16 @@ type View struct {
 	keyring vault.Keyring
 
 	playbookDir         config.File
+	chosenDir           bool // playbookDir is not just the default
 	groupDirs, hostDirs varsDirs
 	files               map[string]Layer
 	byMembership        map[*membership]*shared
 	unread, notes       []error
 
 	sealed  map[string]bool // the names of the files that were vaults
+	secrets []any           // that the rendering under way has read
 	scopes  map[string]*scope
 	members *groupsScope
-	secrets int // how often a template has read one
 }
 
 // A Layer is one step of variable precedence.
@@ -54,11 +54,8 @@ func newView(ctx context.Context, r *Reader, cfg *config.Config, options Options
 		keyring: vault.Keyring{Config: cfg, Memory: &r.passwords, Ask: options.Ask},
 		files:   map[string]Layer{}, byMembership: map[*membership]*shared{}, sealed: map[string]bool{}, scopes: map[string]*scope{},
 	}
-	v.playbookDir = config.File{Path: cfg.Caller.Dir, Name: "."}
-	if name := options.PlaybookDir; filepath.IsAbs(name) {
-		v.playbookDir = config.File{Path: name, Name: name}
-	} else if name != "" {
-		v.playbookDir = child(v.playbookDir, name)
+	if v.playbookDir, v.chosenDir = cfg.PlaybookDir(options.PlaybookDir); !v.playbookDir.Trusted && v.chosenDir {
+		v.trusted = false
 	}
 	return v
 }
@@ -79,7 +76,7 @@ func (v *View) Warnings() []error { return slices.Concat(v.Doubts, v.unread, v.N
 
 // Decrypt opens a vault with the request's passwords.
 func (v *View) Decrypt(text value.Vaulted) (string, error) {
-	if v.secrets++; v.options.Passive {
+	if v.options.Passive {
 		return "", fault.New("this is a vault")
 	}
 	return v.keyring.Open(v.ctx, string(text))
@@ -210,7 +207,7 @@ func (v *View) Own(name string, g *Group) (*value.Map, error) {
 			vars.Put(priorityVariable, int64(g.priority))
 		}
 	}
-	if v.options.PlaybookDir == "" { // as ansible-inventory --export has it
+	if !v.chosenDir { // as ansible-inventory --export has it
 		dirs.play = nil
 	}
 	files, err := v.filesOf(slices.Concat(dirs.inventory, dirs.play), name, "")

@@ -64,9 +64,15 @@ func (inv *Inventory) addYAMLGroup(definition value.Entry, parent *Group) error 
 
 func asMap(e value.Entry) (*value.Map, error) {
 	m, ok := e.Value.(*value.Map)
-	if !ok && e.Value != nil && e.Value != "" {
+	if !ok && !isNothing(e.Value) {
 		return nil, fault.At(e.Pos, "%q must hold a map", e.Name()).
 			WithHint(`write its entries as "NAME:" on indented lines, without dashes`)
 	}
 	return m, nil
+}
+
+// isNothing reports whether Python takes v for false, and so Ansible for an empty map.
+func isNothing(v any) bool {
+	items, isList := value.Items(v)
+	return v == nil || v == "" || value.Equal(v, false) || isList && len(items) == 0
 }

@@ -226,13 +226,7 @@ func (p *parser) subscript(owner expr) expr {
 		bounds = append(bounds, constant(nil))
 		return func(f *frame) any { return f.slice(f.maybe(owner(f)), f.all(bounds)) }
 	}
-	return func(f *frame) any {
-		container, key := owner(f), f.maybe(bounds[0](f))
-		if _, undefined := key.(*failure); undefined {
-			return key
-		}
-		return f.item(container, key)
-	}
+	return func(f *frame) any { return f.item(owner(f), f.need(bounds[0](f))) }
 }
 
 // arguments reads a call's brackets, if they come next. Before are arguments that go first.

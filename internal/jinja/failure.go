@@ -22,7 +22,7 @@ type place struct {
 // A failure is an error, and also the value of what is undefined or could not be rendered. As a
 // value it can be held and passed on, and is raised when it is used.
 //
-// Messages name types and never quote values, any of which may be a secret.
+// Messages name types and quote no value but a missing key, since any may be a secret.
 type failure struct {
 	message, hint string
 	at            place

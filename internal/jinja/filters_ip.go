@@ -131,8 +131,20 @@ func (n network) ask(query string, given any) (answer any, known bool) {
 		return when(tiny || !isBase || address.Is6(), address.String()), true
 	case "host":
 		return when(tiny || !isBase, n.String()), true
-	case "address/prefix", "host/prefix", "gateway", "gw", "hostnet", "router":
+	case "address/prefix", "host/prefix", "ip/prefix", "gateway", "gw", "hostnet", "router":
 		return when(!single && (tiny || !isBase && address != n.at(-1)), n.String()), true
+	case "type":
+		return map[bool]string{true: "network", false: "address"}[isBase && !single], true
+	case "ipv6", "v6":
+		if address.Is4() {
+			return netip.PrefixFrom(netip.AddrFrom16(address.As16()), 128).String(), true
+		}
+		return given, true
+	case "ipv4", "v4":
+		if address.Is4In6() {
+			return netip.PrefixFrom(address.Unmap(), 32).String(), true
+		}
+		return when(address.Is4(), given), true
 	case "cidr":
 		return n.String(), true
 	case "net":
@@ -179,7 +191,6 @@ func (n network) ask(query string, given any) (answer any, known bool) {
 		return given, true
 	}
 	is, known := map[string]bool{
-		"ipv4": address.Is4(), "v4": address.Is4(), "ipv6": address.Is6(), "v6": address.Is6(),
 		"private": n.isPrivate(), "public": address.IsGlobalUnicast() && !n.isPrivate(), "unicast": !address.IsMulticast(),
 		"multicast": address.IsMulticast(), "loopback": address.IsLoopback(), "lo": address.IsLoopback(), "link-local": address.IsLinkLocalUnicast(),
 	}[query]

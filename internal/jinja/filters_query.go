@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,10 +21,20 @@ const maxQuery = 1 << 16
 func init() {
 	filters.add("community.general", builtins{"json_query(data, expr)": func(a *args) any {
 		a.require(len(a.text(1)) <= maxQuery, "the query is longer than %d bytes", maxQuery)
-		tree, err := parsing.NewParser().Parse(a.text(1))
+		tree, err := parsing.NewParser().Parse(queryQuoted.ReplaceAllStringFunc(a.text(1), quoteLiteral))
 		a.check(err)
 		return a.query(tree, a.v[0])
 	}})
+}
+
+var queryQuoted = regexp.MustCompile(`'(\\.|[^'\\])*'|"(\\.|[^"\\])*"|` + "`(\\\\.|[^`\\\\])*`")
+
+// quoteLiteral makes a string of a literal that is not JSON, as Python's JMESPath still does.
+func quoteLiteral(found string) string {
+	if inner := found[1 : len(found)-1]; found[0] == '`' && !json.Valid([]byte(inner)) {
+		return "`\"" + strings.TrimLeft(inner, " ") + "\"`"
+	}
+	return found
 }
 
 func queryTruth(a *args, v any) bool {

@@ -43,7 +43,8 @@ func (a *args) chooser(seed any) (below func(n int) int) {
 		return rand.IntN
 	}
 	number, isWhole := value.Big(seed)
-	if !isWhole {
+	if _, isFloat := seed.(float64); !isWhole {
+		a.require(!isFloat, "pinhop does not support a float as the seed")
 		text := []byte(a.str(seed))
 		sum := sha512.Sum512(text)
 		number = new(big.Int).SetBytes(append(text, sum[:]...))

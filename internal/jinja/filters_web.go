@@ -56,8 +56,8 @@ func init() {
 		"uri|url|urn(s, schemes=None)": func(a *args) any {
 			m := urlParts.FindStringSubmatch(a.printed(0))
 			scheme := strings.ToLower(m[1])
-			return scheme != "" && (!a.flag(1) || a.contains(a.v[1], scheme)) &&
-				(a.name == "uri" || a.name == "urn" && scheme == "urn" || a.name == "url" && (m[2] != "" || scheme == "file"))
+			return (!a.flag(1) || a.contains(a.v[1], scheme)) &&
+				(a.name == "uri" || a.name == "urn" && scheme == "urn" || a.name == "url" && scheme != "" && (m[2] != "" || scheme == "file"))
 		},
 	})
 }

@@ -34,7 +34,7 @@ func init() {
 			}
 			return naive(now)
 		},
-		"lookup|query|q(name, *terms, **options)": lookup,
+		"lookup|query|q(name, *terms, **options?)": lookup,
 	})
 }
 
@@ -93,6 +93,11 @@ func lookup(a *args) any {
 	wantList, lenient := a.name != "lookup" || a.truth(a.named.Value("wantlist")), a.named.Value("errors")
 	a.named.Delete("wantlist")
 	a.named.Delete("errors")
+	for _, e := range a.named.Entries() {
+		if e.Key != "default" || a.defined(e.Value) { // an undefined default matters only if it is used
+			a.named.Put(e.Key, a.settle(e.Value))
+		}
+	}
 	found := a.attempt(func() any { return a.lookedUp(strings.TrimPrefix(a.text(0), "ansible.builtin.")) })
 	items, succeeded := found.([]any)
 	switch {

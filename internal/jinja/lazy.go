@@ -230,6 +230,7 @@ func (r *run) settleAt(v any, depth int) any {
 			r.spend(len(v) / 4)
 		}
 	case *view, *value.Map:
+		r.spend(loopCost)
 		settled := new(value.Map)
 		for _, e := range r.dict(v).Entries() {
 			if r.spend(len(value.Str(e.Key)) / 4); e.Value != Omit {
@@ -239,6 +240,7 @@ func (r *run) settleAt(v any, depth int) any {
 		}
 		return settled
 	case *value.List, value.Tuple, *group:
+		r.spend(loopCost)
 		items := r.items(v)
 		settled := make([]any, 0, len(items))
 		for _, item := range items {

@@ -41,8 +41,8 @@ func parseVars(t testing.TB, text string) vars {
 	return vars{m.(*value.Map)}
 }
 
-// sample is a template, what pinhop makes of it, and the Ansibles that must agree.
-type sample struct{ template, ours, only string }
+// sample is a template, what pinhop makes of it, and its mark: "new", "old", "fails" or none.
+type sample struct{ template, ours, mark string }
 
 func answer(v any, err error) string {
 	if err != nil {
@@ -57,8 +57,8 @@ func expressions(t testing.TB) (all []sample) {
 			continue
 		}
 		var s sample
-		if only, rest, _ := strings.Cut(line, ": "); only == "new" || only == "old" {
-			s.only, line = only, rest
+		if mark, rest, _ := strings.Cut(line, ": "); mark == "new" || mark == "old" || mark == "fails" {
+			s.mark, line = mark, rest
 		}
 		if s.template = strings.ReplaceAll(line, "⏎", "\n"); !strings.Contains(line, "{{ ") && !strings.Contains(line, "{% ") {
 			s.template = "{{ [" + s.template + "] }}" // 2.14 keeps the types in a list
@@ -85,8 +85,8 @@ func samples(b *testbed.Bed) []sample {
 		if b.Write("templates/"+file.Name, string(file.Data)); strings.HasPrefix(file.Name, "page-") {
 			text, err := env.Text(string(file.Data), file.Name, variables)
 			all = append(all, sample{template: "{{ [lookup('template', '" + file.Name + "') | string] }}", ours: answer(value.Tuple{text}, err)})
-			if strings.HasPrefix(file.Name, "page-new-") {
-				all[len(all)-1].only = "new"
+			if mark, _, marked := strings.Cut(strings.TrimPrefix(file.Name, "page-"), "-"); marked {
+				all[len(all)-1].mark = mark
 			}
 		}
 	}
@@ -116,10 +116,11 @@ func TestAgreesWithAnsible(t *testing.T) {
 			}
 			testbed.Must(t, json.Unmarshal(printed, &theirs))
 			for i, s := range all {
-				bothFail := strings.HasPrefix(s.ours, "fails") && strings.HasPrefix(theirs.Answers[i], "fails")
-				// A line of several expressions is there for their values, so both failing would prove nothing.
-				if meant := s.only == "" && len(s.template) < 75; s.only != map[bool]string{true: "old", false: "new"}[theirs.New] &&
-					(bothFail && !meant || !bothFail && s.ours != theirs.Answers[i]) {
+				agree := s.ours == theirs.Answers[i] && !strings.HasPrefix(s.ours, "fails")
+				if s.mark == "fails" {
+					agree = strings.HasPrefix(s.ours, "fails") && strings.HasPrefix(theirs.Answers[i], "fails")
+				}
+				if !agree && s.mark != map[bool]string{true: "old", false: "new"}[theirs.New] {
 					t.Errorf("%s\n  pinhop: %s\n Ansible: %s", s.template, s.ours, theirs.Answers[i])
 				}
 			}

@@ -22,6 +22,18 @@ func init() {
 		"date(t)": func(a *args) any {
 			return value.Time{Time: naive(at(a).Time).Truncate(24 * time.Hour), DateOnly: true}
 		},
+		"replace(t, year=None, month=None, day=None, hour=None, minute=None, second=None, microsecond=None)": func(a *args) any {
+			t := at(a)
+			day := a.wholeOr(3, t.Day())
+			t.Time = time.Date(a.wholeOr(1, t.Year()), time.Month(a.wholeOr(2, int(t.Month()))), day, a.wholeOr(4, t.Hour()),
+				a.wholeOr(5, t.Minute()), a.wholeOr(6, t.Second()), a.wholeOr(7, t.Nanosecond()/1000)*1000, t.Location())
+			a.require(t.Day() == day, "there is no such day or time")
+			return t
+		},
+		"isocalendar(t)": func(a *args) any {
+			year, week := at(a).ISOWeek()
+			return value.Tuple{int64(year), int64(week), int64(at(a).Weekday()+6)%7 + 1}
+		},
 		"timestamp(t)": func(a *args) any {
 			t := at(a).Time
 			if !at(a).Zoned {
@@ -36,7 +48,7 @@ func init() {
 	})
 	filters.add("", builtins{
 		"to_datetime(s, format='%Y-%m-%d %H:%M:%S')": func(a *args) any {
-			t, err := timefmt.Parse(a.text(0), a.text(1))
+			t, err := timefmt.Parse(strings.Join(strings.Fields(a.text(0)), " "), strings.Join(strings.Fields(a.text(1)), " "))
 			a.require(err == nil, "the text does not match the format %q", a.text(1))
 			return value.Time{Time: t, Zoned: strings.Contains(a.text(1), "%z")}
 		},
@@ -48,7 +60,7 @@ func init() {
 				t = time.UnixMicro(int64(math.Round(seconds * 1e6)))
 			}
 			if a.flag(2) {
-				t = t.UTC()
+				t = t.In(time.FixedZone("GMT", 0))
 			}
 			return timefmt.Format(t, a.text(0))
 		},

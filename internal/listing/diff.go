@@ -1,6 +1,7 @@
 package listing
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -40,7 +41,8 @@ func lacking(names []string, has func(string) bool) []string {
 	return slices.DeleteFunc(append([]string{}, names...), has)
 }
 
-// Compare goes by the definitions that win, as they are written. The caller names A and B.
+// Compare goes by the definitions that win: as they are written, and if that is alike, as they are rendered.
+// The caller names A and B.
 func Compare(a, b *inventory.View) (*Diff, error) {
 	d := &Diff{OnlyA: lacking(a.Names(), b.Has), OnlyB: lacking(b.Names(), a.Has), Hosts: []HostDiff{}}
 	for _, name := range a.Names() {
@@ -58,32 +60,50 @@ func Compare(a, b *inventory.View) (*Diff, error) {
 		if err := errors.Join(errA, errB); err != nil {
 			return nil, err
 		}
-		if h.Variables = differing(a, b, varsA, varsB); len(h.OnlyA)+len(h.OnlyB)+len(h.Variables) > 0 {
+		if h.Variables = differing(name, a, b, varsA, varsB); len(h.OnlyA)+len(h.OnlyB)+len(h.Variables) > 0 {
 			d.Hosts = append(d.Hosts, h)
 		}
 	}
 	return d, nil
 }
 
-func differing(a, b *inventory.View, varsA, varsB *value.Map) []VariableDiff {
+func differing(host string, a, b *inventory.View, varsA, varsB *value.Map) []VariableDiff {
 	found, either := []VariableDiff{}, varsA.Clone()
 	either.Update(varsB)
 	for _, e := range either.Sorted() {
 		inA, hasA := varsA.Get(e.Key)
 		inB, hasB := varsB.Get(e.Key)
+		var rendered [2]json.RawMessage
 		if hasA && hasB && (written(inA.Value) == written(inB.Value) || written(opened(a, inA.Value)) == written(opened(b, inB.Value))) {
-			continue
+			if rendered = renderings(host, a, b, inA, inB); rendered[0] == nil {
+				continue
+			}
 		}
 		v := VariableDiff{Name: e.Name()}
 		if hasA {
-			v.A = &Definition{Value: shown(a, inA), From: inA.Pos.String()}
+			v.A = &Definition{Value: shown(a, inA), From: inA.Pos.String(), Rendered: rendered[0]}
 		}
 		if hasB {
-			v.B = &Definition{Value: shown(b, inB), From: inB.Pos.String()}
+			v.B = &Definition{Value: shown(b, inB), From: inB.Pos.String(), Rendered: rendered[1]}
 		}
 		found = append(found, v)
 	}
 	return found
+}
+
+// renderings returns what one template gives on each side, if both give something and they differ.
+func renderings(host string, a, b *inventory.View, inA, inB value.Entry) (both [2]json.RawMessage) {
+	if !value.IsTemplate(value.Repr(inA.Value)) {
+		return both
+	}
+	ofA, secretA, errA := a.Render(host, inA)
+	ofB, secretB, errB := b.Render(host, inB)
+	if errA != nil || errB != nil || written(ofA) == written(ofB) {
+		return both
+	} else if secretA || secretB {
+		ofA, ofB = inventory.Hidden, inventory.Hidden
+	}
+	return [2]json.RawMessage{shown(a, value.Entry{Value: ofA}), shown(b, value.Entry{Value: ofB})}
 }
 
 // written tells 1 from true and from "1", but not one order of keys from another.
@@ -124,9 +144,14 @@ func (d *Diff) Print(out io.Writer) error {
 		each("  + group %s", h.OnlyB)
 		for _, v := range h.Variables {
 			for i, side := range []*Definition{v.A, v.B} {
-				if side != nil {
-					lines = append(lines, fmt.Sprintf("  %c %s = %s   %s", "-+"[i], v.Name, side.Value, side.From))
+				if side == nil {
+					continue
 				}
+				text := string(side.Value)
+				if side.Rendered != nil {
+					text += " gives " + string(side.Rendered)
+				}
+				lines = append(lines, fmt.Sprintf("  %c %s = %s   %s", "-+"[i], v.Name, text, side.From))
 			}
 		}
 	}

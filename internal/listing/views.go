@@ -197,12 +197,10 @@ func (v *Views) Graph(name string, withVars bool) (string, error) {
 	return out.String(), problem
 }
 
-const hidden = "********"
-
 func withoutVaults(v any) any {
 	return value.Convert(v, func(leaf any) any {
 		if _, vaulted := leaf.(value.Vaulted); vaulted {
-			return hidden
+			return inventory.Hidden
 		}
 		return leaf
 	})

@@ -20,6 +20,8 @@ type Definition struct {
 	From  string          `json:"from"`
 	Of    string          `json:"of,omitempty"`
 	Wins  bool            `json:"wins,omitempty"`
+	// Rendered is set where two inventories have one template, and differ in what it gives.
+	Rendered json.RawMessage `json:"rendered,omitempty"`
 }
 
 // shown returns a value as JSON, with each secret in it hidden.
@@ -27,7 +29,7 @@ func shown(view *inventory.View, e value.Entry) json.RawMessage {
 	var hide func(e value.Entry) any
 	hide = func(e value.Entry) any {
 		if _, vaulted := e.Value.(value.Vaulted); vaulted || view.IsSecret(e) {
-			return hidden
+			return inventory.Hidden
 		} else if f, ok := e.Value.(float64); ok && (math.IsInf(f, 0) || math.IsNaN(f)) { // which JSON lacks
 			return value.Str(f)
 		} else if m, ok := e.Value.(*value.Map); ok {
@@ -88,7 +90,7 @@ func Explain(view *inventory.View, host, variable string) (*Why, error) {
 	case rendered == jinja.Omit:
 		why.Problem = "it is omitted"
 	case secret:
-		why.Value = shown(view, value.Entry{Value: hidden})
+		why.Value = shown(view, value.Entry{Value: inventory.Hidden})
 	default:
 		why.Value = shown(view, value.Entry{Value: rendered})
 	}

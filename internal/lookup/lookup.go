@@ -3,7 +3,6 @@ package lookup
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"strings"
 	"unicode"
@@ -78,7 +77,7 @@ func (p Plugins) file(name string) (string, error) {
 	var err error
 	for _, path := range paths {
 		var data []byte
-		if data, err = os.ReadFile(path); err == nil && value.IsVault(string(data)) {
+		if data, err = textfile.Bytes(path); err == nil && value.IsVault(string(data)) {
 			return p.Decrypt(value.Vaulted(data))
 		} else if err == nil {
 			return string(data), nil

@@ -5,6 +5,7 @@ package program
 import (
 	"bytes"
 	"context"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -65,18 +66,36 @@ func Output(ctx context.Context, caller config.Caller, file config.File, argumen
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	var stdout, stderr strings.Builder
+	stdout, stderr := bounded{stop: cancel}, bounded{stop: cancel}
 	cmd := exec.CommandContext(ctx, file.Path, arguments...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = caller.Dir, &stdout, &stderr, time.Second
 	cmd.Env = append(slices.Clone(caller.Env), sshblock.InsideVariable+"=1") // its own ssh must not come back for the inventory
-	if err := cmd.Run(); err != nil {
+	if err := cmd.Run(); stdout.full || stderr.full {
+		return "", fault.At(file.Name, "the program printed more than %d MiB", textfile.MaxSize>>20)
+	} else if err != nil {
 		const shown = 8
 		failed := fault.At(file.Name, "the program failed: %v", textfile.Reason(err))
-		lines := strings.FieldsFunc(stderr.String(), func(r rune) bool { return r == '\n' })
+		lines := strings.FieldsFunc(string(stderr.data), func(r rune) bool { return r == '\n' })
 		for _, line := range lines[max(0, len(lines)-shown):] {
 			failed = failed.WithDetail("%.300s", line)
 		}
 		return "", failed
 	}
-	return stdout.String(), nil
+	return string(stdout.data), nil
+}
+
+// bounded keeps output up to the limit, and then stops its program.
+type bounded struct {
+	data []byte
+	full bool
+	stop func()
+}
+
+func (b *bounded) Write(data []byte) (int, error) {
+	if b.full = b.full || len(b.data)+len(data) > textfile.MaxSize; b.full {
+		b.stop()
+		return 0, io.ErrShortWrite
+	}
+	b.data = append(b.data, data...)
+	return len(data), nil
 }

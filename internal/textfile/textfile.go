@@ -18,11 +18,12 @@ import (
 	"github.com/pinhop/pinhop/internal/fault"
 )
 
-const maxSize = 256 << 20
+// MaxSize is the most that is read of a file, or of what a program prints.
+const MaxSize = 256 << 20
 
 // Read returns the file at path as UTF-8 with "\n" line ends. Errors call the file name.
 func Read(path, name string) (string, error) {
-	data, err := readBounded(path)
+	data, err := Bytes(path)
 	if err != nil {
 		return "", fault.At(name, "%v", Reason(err))
 	}
@@ -50,14 +51,15 @@ func Read(path, name string) (string, error) {
 
 var comment = regexp.MustCompile(`^\s*[#;].*|\s#[^'"]*$`)
 
-func readBounded(path string) ([]byte, error) {
+// Bytes returns a file as it is, up to MaxSize.
+func Bytes(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
-	if len(data) > maxSize {
+	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	if len(data) > MaxSize {
 		return nil, errors.New("the file is larger than 256 MiB")
 	}
 	return data, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -22,12 +23,22 @@ const (
 // ParseJSON reads JSON, and keeps the order and the lines of its keys.
 func ParseJSON(text, file string) (any, error) {
 	var syntax *json.SyntaxError
-	if !json.Valid([]byte(text)) && errors.As(json.Unmarshal([]byte(text), new(any)), &syntax) {
+	if !json.Valid([]byte(text)) && errors.As(json.Unmarshal([]byte(notFinite.ReplaceAllStringFunc(text, asFinite)), new(any)), &syntax) {
 		return nil, fault.At(Pos{file, 1 + strings.Count(text[:syntax.Offset], "\n")}, "this is not valid JSON: %v", syntax)
 	}
 	r := jsonReader{rest: text, pos: Pos{file, 1}}
 	v := r.value(0)
 	return v, r.err
+}
+
+// notFinite matches the numbers that Python's JSON has besides, and the strings that could hide them.
+var notFinite = regexp.MustCompile(`"(?:\\.|[^"\\])*"|NaN|-?Infinity`)
+
+func asFinite(found string) string {
+	if found[0] == '"' {
+		return found
+	}
+	return "[" + strings.Repeat(" ", len(found)-2) + "]"
 }
 
 // jsonReader walks text that is known to be valid, several times as fast as json.Decoder's tokens.
@@ -85,7 +96,7 @@ func (r *jsonReader) value(depth int) any {
 		end = len(r.rest)
 	}
 	word := r.take(end)
-	if word[0] <= '9' && strings.ContainsAny(word, ".eE") {
+	if word[0] <= 'N' && strings.ContainsAny(word, ".eENI") {
 		f, _ := strconv.ParseFloat(word, 64) // one that is too large is infinite, as in Python
 		return f
 	}

@@ -94,8 +94,12 @@ func (p *literalParser) dict(depth int) (any, bool) {
 	m := new(Map)
 	for !p.take("}") {
 		key, ok := p.value(depth + 1)
-		if _, isText := Text(key); !ok || !isText || !p.take(":") {
+		if _, isText := Text(key); !ok || !isText {
 			return nil, false
+		} else if !p.take(":") { // a set, which Ansible shows as a list
+			p.take(",")
+			more, ok := p.items("}", depth)
+			return &List{append([]any{key}, more...)}, ok && m.Len() == 0
 		}
 		v, ok := p.value(depth + 1)
 		if !ok {
@@ -118,10 +122,14 @@ func (p *literalParser) atString() bool {
 // strings reads one quoted string, or several in a row, which Python joins.
 func (p *literalParser) strings() (any, bool) {
 	var out strings.Builder
-	for p.atString() {
+	for first := stringStart.FindString(p.rest); p.atString(); {
 		opening := stringStart.FindString(p.rest)
-		body, rest, closed := CutQuoted(p.rest[len(opening)-1:])
-		if !closed {
+		quoted := p.rest[len(opening)-1:]
+		body, rest, closed := CutQuoted(quoted)
+		if triple := strings.Repeat(quoted[:1], 3); strings.HasPrefix(quoted, triple) {
+			body, rest, closed = strings.Cut(quoted[3:], triple)
+		}
+		if !closed || strings.ContainsAny(first, "bB") != strings.ContainsAny(opening, "bB") { // bytes and text do not join
 			return nil, false
 		}
 		if p.rest = rest; !strings.ContainsAny(opening, "rR") {
@@ -167,8 +175,8 @@ func Unescape(body string) string {
 }
 
 var (
-	pythonFloat = regexp.MustCompile(`^[-+]?((\d[\d_]*\.[\d_]*|\.\d[\d_]*)([eE][-+]?\d+)?|\d[\d_]*[eE][-+]?\d+)`)
-	pythonInt   = regexp.MustCompile(`^[-+]?(0[xX][\da-fA-F_]+|0[oO][0-7_]+|0[bB][01_]+|0+|[1-9][\d_]*)`)
+	pythonFloat = regexp.MustCompile(`^([-+] *)?((\d[\d_]*\.[\d_]*|\.\d[\d_]*)([eE][-+]?\d+)?|\d[\d_]*[eE][-+]?\d+)`)
+	pythonInt   = regexp.MustCompile(`^([-+] *)?(0[xX][\da-fA-F_]+|0[oO][0-7_]+|0[bB][01_]+|0[0_]*|[1-9][\d_]*)`)
 )
 
 func (p *literalParser) number() (any, bool) {
@@ -177,10 +185,10 @@ func (p *literalParser) number() (any, bool) {
 	}
 	if text := pythonFloat.FindString(p.rest); text != "" {
 		p.rest = p.rest[len(text):]
-		f, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
-		return f, err == nil
+		f, _ := strconv.ParseFloat(strings.NewReplacer("_", "", " ", "").Replace(text), 64) // one that is too large is infinite
+		return f, true
 	}
 	text := pythonInt.FindString(p.rest)
 	p.rest = p.rest[len(text):]
-	return ParseInt(text, 0)
+	return ParseInt(strings.ReplaceAll(text, " ", ""), 0)
 }

@@ -250,7 +250,7 @@ func (c *converter) scalar(n *yaml.Node) (any, error) {
 		text = strings.NewReplacer(forSlash, slash, forQuestion, "?").Replace(text)
 	}
 	switch {
-	case n.Style == 0:
+	case n.Style == 0, n.Style == yaml.TaggedStyle && n.Tag == "!unsafe":
 		return plainScalar(text), nil
 	case n.Style&yaml.TaggedStyle == 0:
 		return text, nil

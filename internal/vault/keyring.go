@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -123,7 +122,7 @@ func (k *Keyring) fetch(ctx context.Context, id config.VaultID) (string, error) 
 		typed, err := k.Ask(ctx, fmt.Sprintf("Vault password (%s): ", fault.Printable(id.Label)), true)
 		return strings.TrimSpace(typed), err
 	case !program.Is(file.Path):
-		data, err := os.ReadFile(file.Path)
+		data, err := textfile.Bytes(file.Path)
 		if err != nil {
 			return "", fault.At(file.Name, "%v", textfile.Reason(err))
 		}
