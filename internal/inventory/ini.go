@@ -51,9 +51,9 @@ func (p *iniParser) line(line string, pos value.Pos) error {
 		if match := sectionLine.FindStringSubmatch(line); match != nil {
 			return p.section(match[1], match[2], pos)
 		}
-		if strings.HasSuffix(line, "]") && !strings.Contains(line, "=") || !strings.Contains(line, "]") {
+		if strings.HasSuffix(line, "]") && !strings.Contains(line, "=") || !strings.Contains(line, "]") || strings.Contains(line, "] ;") {
 			return fault.At(pos, "this is not a valid section header").
-				WithHint("write [GROUP], [GROUP:vars] or [GROUP:children], without spaces")
+				WithHint("write [GROUP], [GROUP:vars] or [GROUP:children], without spaces; a comment after it starts with #")
 		}
 	}
 	switch p.kind {
@@ -116,7 +116,7 @@ func (p *iniParser) hosts(line string, pos value.Pos) error {
 		key, text, found := strings.Cut(field, "=")
 		if !found {
 			return fault.At(pos, "word %d on the line of %q is not NAME=VALUE", i+2, fields[0]).
-				WithHint("quote a value that has spaces, and put none around =")
+				WithHint("quote a value that has spaces, put none around =, and start a comment with #")
 		}
 		vars = append(vars, value.Entry{Key: key, Value: value.ParseLiteral(text), Pos: pos})
 	}

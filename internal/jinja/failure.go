@@ -2,6 +2,7 @@ package jinja
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/value"
@@ -32,7 +33,7 @@ type failure struct {
 }
 
 func (p place) failure(format string, args ...any) *failure {
-	return &failure{message: fmt.Sprintf(format, args...), at: p}
+	return &failure{message: strings.ReplaceAll(fmt.Sprintf(format, args...), "a int", "an int"), at: p}
 }
 
 // Unwrap returns the message in its parts.

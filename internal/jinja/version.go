@@ -31,7 +31,10 @@ func init() {
 		if a.v[4] != nil {
 			kind = a.choice(4, "loose strict semver semantic pep440")
 		}
-		return a.compare(versionOperators[a.text(2)], a.versionKey(kind, a.printed(0)), a.versionKey(kind, a.printed(1)))
+		one, other, operator := a.versionKey(kind, a.printed(0)), a.versionKey(kind, a.printed(1)), versionOperators[a.text(2)]
+		_, ordered := value.Compare(one, other)
+		a.require(ordered, "one version has a number where the other has a word")
+		return a.compare(operator, one, other)
 	}})
 }
 

@@ -23,7 +23,7 @@ type Views struct {
 // internalVars are those that Ansible sets itself, and so leaves out even if an inventory has them.
 var internalVars = strings.Fields(`ansible_config_file ansible_diff_mode ansible_facts ansible_forks ansible_inventory_sources
 	ansible_limit ansible_playbook_python ansible_run_tags ansible_skip_tags ansible_verbosity ansible_version
-	group_names groups inventory_dir inventory_file inventory_hostname inventory_hostname_short playbook_dir`)
+	group_names groups hostvars inventory_dir inventory_file inventory_hostname inventory_hostname_short playbook_dir role_names`)
 
 func withoutInternal(vars *value.Map, err error) (*value.Map, error) {
 	for _, e := range slices.Backward(vars.Entries()) {

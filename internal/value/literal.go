@@ -175,7 +175,7 @@ func Unescape(body string) string {
 }
 
 var (
-	pythonFloat = regexp.MustCompile(`^([-+] *)?((\d[\d_]*\.[\d_]*|\.\d[\d_]*)([eE][-+]?\d+)?|\d[\d_]*[eE][-+]?\d+)`)
+	pythonFloat = regexp.MustCompile(strings.ReplaceAll(`^([-+] *)?((D\.(D)?|\.D)([eE][-+]?D)?|D[eE][-+]?D)`, "D", `\d(_?\d)*`))
 	pythonInt   = regexp.MustCompile(`^([-+] *)?(0[xX][\da-fA-F_]+|0[oO][0-7_]+|0[bB][01_]+|0[0_]*|[1-9][\d_]*)`)
 )
 

@@ -126,7 +126,7 @@ func TestWhatIsWrittenReadsBackTheSame(t *testing.T) {
 
 func TestPythonLiterals(t *testing.T) {
 	for text, want := range map[string]string{
-		"22": "22", "022": `"022"`, "0o22": "18", "1.50": "1.5", "10.0.0.1": `"10.0.0.1"`, "-5": "-5",
+		"22": "22", "022": `"022"`, "0o22": "18", "1.50": "1.5", "1_.0": `"1_.0"`, "10.0.0.1": `"10.0.0.1"`, "-5": "-5",
 		"True": "True", "true": `"true"`, "Trueish": `"Trueish"`, "None": "None", "": `""`,
 		`'a' "b\n"`: `"ab\n"`, `'open`: `"'open"`, "5 # note": "5",
 		"[1, 'a',]": `[1 "a"]`, "1,2": "[1 2]", "(1)": "1", "{'k': [None]}": "{k:[None]}", "{{ x }}": `"{{ x }}"`, "[a]": `"[a]"`,
