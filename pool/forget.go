@@ -21,11 +21,7 @@ func Forget(cfg *config.Config, name string) (routes []string, err error) {
 	project := cfg.Caller.Project(filepath.Join(cfg.Caller.Dir, config.FileName))
 	err = new(pinFiles).rewrite(cfg.Caller.PinsFile(), func(pins pinSet) error {
 		if len(pins[name]) == 0 {
-			missing := fault.New("%q has no pin", name)
-			if nearest := fault.Nearest(name, slices.Sorted(maps.Keys(pins))); nearest != "" {
-				return missing.WithHint("did you mean %q?", nearest)
-			}
-			return missing
+			return fault.New("%q has no pin", name).DidYouMean(name, slices.Sorted(maps.Keys(pins)))
 		}
 		var paths []string
 		for _, p := range pins[name] {

@@ -184,13 +184,10 @@ func (b *hopBuilder) unresolved(cause *dnsError) error {
 	for i, h := range hosts {
 		names[i] = h.Name
 	}
-	if nearest := fault.Nearest(b.Name, names); nearest != "" {
-		return err.WithHint("did you mean %q?", nearest)
-	}
 	if len(hosts) == 0 {
 		return err.WithHint("name an inventory with -i, or with inventory: in pinhop.yaml")
 	}
-	return err.WithHint("add it to the inventory, or to one of hosts_files")
+	return err.WithHint("add it to the inventory, or to one of hosts_files").DidYouMean(b.Name, names)
 }
 
 // checkAddress keeps out whatever a shell or ssh would read as more than a name.

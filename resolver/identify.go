@@ -161,7 +161,7 @@ func (j *job) wayTo(name string) (summary, way string, err error) {
 	}
 	route, err := apart.routeOf(s)
 	if err != nil { // one host without a route is enough to make the name ambiguous
-		summary, _, _ = strings.Cut(err.Error(), "\n")
+		summary = fault.FirstLine(err)
 		return summary, summary, nil
 	}
 	if route.Target == nil {

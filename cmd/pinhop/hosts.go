@@ -70,8 +70,7 @@ func hostLines(placements []resolver.Placement, domains []string) ([]hostLine, s
 			p.Problem = fault.New("a hosts file cannot name it")
 		}
 		if p.Problem != nil {
-			reason, _, _ := strings.Cut(p.Problem.Error(), "\n")
-			warn(fmt.Sprintf("%q is left out: %s", p.Name, reason))
+			warn(fmt.Sprintf("%q is left out: %s", p.Name, fault.FirstLine(p.Problem)))
 			continue
 		}
 		for _, address := range p.Addresses {

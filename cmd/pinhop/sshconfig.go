@@ -73,10 +73,7 @@ func connectLine(cfg *config.Config) ([]string, error) {
 	}
 	if !cfg.FileNamesInventory {
 		for _, f := range cfg.Inventories {
-			if f.Path == "" {
-				f.Path = f.Name
-			}
-			line = append(line, "-i", f.Path)
+			line = append(line, "-i", cmp.Or(f.Path, f.Name))
 		}
 	}
 	for _, id := range cfg.VaultIDs() {

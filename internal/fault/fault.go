@@ -68,6 +68,12 @@ func IsUnreachable(err error) bool {
 	return errors.As(err, &e) && e.Unreachable
 }
 
+// FirstLine returns an error's message without its details and its hint.
+func FirstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
+}
+
 // Printable escapes control characters, so that text from a file or a host cannot drive a terminal.
 func Printable(text string) string {
 	var out strings.Builder

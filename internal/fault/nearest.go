@@ -13,12 +13,17 @@ func Nearest(word string, choices []string) string {
 	return best
 }
 
-// Suggest hints at the nearest of choices to word, or lists them all.
-func (e *Error) Suggest(word string, choices []string) *Error {
+// DidYouMean hints at the nearest of choices to word. If none is close, the hint stays as it is.
+func (e *Error) DidYouMean(word string, choices []string) *Error {
 	if nearest := Nearest(word, choices); nearest != "" {
 		return e.WithHint("did you mean %q?", nearest)
 	}
-	return e.WithHint("the choices are %s", strings.Join(choices, ", "))
+	return e
+}
+
+// Suggest hints at the nearest of choices to word, or lists them all.
+func (e *Error) Suggest(word string, choices []string) *Error {
+	return e.WithHint("the choices are %s", strings.Join(choices, ", ")).DidYouMean(word, choices)
 }
 
 // distance is the Levenshtein distance, in bytes.

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -125,10 +126,7 @@ func (l *loader) plugin(s config.File, text string) error {
 		}
 		arguments := []string{"--list", "--export"}
 		for _, source := range sources {
-			if source.Path == "" {
-				source.Path = source.Name
-			}
-			arguments = append(arguments, "--inventory="+source.Path)
+			arguments = append(arguments, "--inventory="+cmp.Or(source.Path, source.Name))
 		}
 		for _, id := range l.cfg.VaultIDs() {
 			if id.File.Trusted {

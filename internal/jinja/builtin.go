@@ -255,6 +255,23 @@ func (a *args) number(i int) float64 {
 	return f
 }
 
+// take returns a keyword argument that the signature does not name, and strikes it off.
+func (a *args) take(name string, fallback any) any {
+	e, given := a.named.Get(name)
+	if !given {
+		return fallback
+	}
+	a.named.Delete(name)
+	return e.Value
+}
+
+// option is take for the last such argument, after which none may be left.
+func (a *args) option(name string, fallback any) any {
+	v := a.take(name, fallback)
+	a.require(a.named.Len() == 0, "its only option is %s", name)
+	return v
+}
+
 // choice returns an argument that must be one of some words.
 func (a *args) choice(i int, words string) string {
 	word := a.printed(i)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -86,8 +87,7 @@ func codec(a *args, i int) encoding.Encoding {
 // parsed returns data that a filter read. It is never rendered, so it needs no marks.
 func (a *args) parsed(v any, err error) any {
 	if err != nil {
-		summary, _, _ := strings.Cut(err.Error(), "\n")
-		a.require(false, "%s", summary)
+		a.require(false, "%s", fault.FirstLine(err))
 	}
 	return value.Convert(v, func(leaf any) any {
 		switch a.spend(1); leaf := leaf.(type) {

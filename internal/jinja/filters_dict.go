@@ -59,8 +59,7 @@ func (a *args) member(item, key any) any {
 }
 
 func combine(a *args) any {
-	recursive := a.truth(a.named.Value("recursive"))
-	a.named.Delete("recursive")
+	recursive := a.truth(a.take("recursive", false))
 	lists := a.str(a.option("list_merge", "replace"))
 	a.require(slices.Contains([]string{"replace", "keep", "append", "prepend", "append_rp", "prepend_rp"}, lists),
 		"list_merge must be replace, keep, append, prepend, append_rp or prepend_rp")
@@ -100,7 +99,7 @@ func (a *args) merged(under, over *value.Map, recursive bool, lists string) *val
 // members returns the items of a list, or the values of a dict.
 func (a *args) members() []any {
 	if typeName(a.v[0]) == "dict" {
-		return mapped(a.dict(a.v[0]).Entries(), func(e value.Entry) any { return e.Value })
+		return valuesOf(a.dict(a.v[0]))
 	}
 	return a.list(0)
 }

@@ -227,16 +227,6 @@ func (a *args) flatten(items []any, levels int, skipNulls bool) (flat []any) {
 	return flat
 }
 
-// option takes the one keyword that a builtin with any number of arguments may have.
-func (a *args) option(name string, fallback any) any {
-	e, given := a.named.Get(name)
-	a.named.Delete(name)
-	if a.require(a.named.Len() == 0, "its only option is %s", name); given {
-		return e.Value
-	}
-	return fallback
-}
-
 func zip(a *args) any {
 	var lists [][]any
 	shortest, longest := maxItems, 0

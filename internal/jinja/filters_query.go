@@ -117,7 +117,7 @@ func (a *args) projection(node parsing.ASTNode, source any) any {
 	items, ok := value.Items(source)
 	if node.NodeType == parsing.ASTValueProjection {
 		m, isMap := source.(*value.Map)
-		items, ok = mapped(m.Entries(), func(e value.Entry) any { return e.Value }), isMap
+		items, ok = valuesOf(m), isMap
 	}
 	kept := new(value.List)
 	for _, item := range items {

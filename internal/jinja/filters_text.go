@@ -133,23 +133,16 @@ var commentStyles = map[string][3]string{
 
 func comment(a *args) any {
 	style := commentStyles[a.choice(1, "plain erlang c cblock xml")]
-	option := func(name string, fallback any) any {
-		if e, given := a.named.Get(name); given {
-			a.named.Delete(name)
-			return e.Value
-		}
-		return fallback
-	}
-	newline, decoration := a.str(option("newline", "\n")), a.str(option("decoration", style[1]))
+	newline, decoration := a.str(a.take("newline", "\n")), a.str(a.take("decoration", style[1]))
 	bare := strings.TrimRight(decoration, " \t")
 	times := func(name string, line any) []any {
-		return a.items(a.repeated(value.Tuple{line}, max(0, a.integer(option(name+"_count", int64(1))))))
+		return a.items(a.repeated(value.Tuple{line}, max(0, a.integer(a.take(name+"_count", int64(1))))))
 	}
 	var lines []any
-	if beginning := option("beginning", style[0]); beginning != "" {
+	if beginning := a.take("beginning", style[0]); beginning != "" {
 		lines = append(lines, beginning)
 	}
-	prefix := option("prefix", bare)
+	prefix := a.take("prefix", bare)
 	if prefix == newline {
 		lines = append(lines, times("prefix", "")...)
 	} else if before := times("prefix", prefix); prefix != "" {
@@ -163,8 +156,8 @@ func comment(a *args) any {
 			lines = append(lines, decoration+line)
 		}
 	}
-	lines = append(lines, times("postfix", option("postfix", bare))...)
-	if end := option("end", style[2]); end != "" {
+	lines = append(lines, times("postfix", a.take("postfix", bare))...)
+	if end := a.take("end", style[2]); end != "" {
 		lines = append(lines, end)
 	}
 	for _, unknown := range a.named.Entries() {

@@ -90,9 +90,8 @@ func lipsum(a *args) any {
 }
 
 func lookup(a *args) any {
-	wantList, lenient := a.name != "lookup" || a.truth(a.named.Value("wantlist")), a.named.Value("errors")
-	a.named.Delete("wantlist")
-	a.named.Delete("errors")
+	asked, lenient := a.take("wantlist", false), a.take("errors", nil)
+	wantList := a.name != "lookup" || a.truth(asked)
 	for _, e := range a.named.Entries() {
 		if e.Key != "default" || a.defined(e.Value) { // an undefined default matters only if it is used
 			a.named.Put(e.Key, a.settle(e.Value))

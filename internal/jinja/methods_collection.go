@@ -22,12 +22,10 @@ func init() {
 	methodsOf["tuple"], methodsOf["list"], methodsOf["dict"] = newTable("method", reading), newTable("method", reading), dictMethods
 	methodsOf["list"].add("", listMethods())
 	dictMethods.add("", builtins{
-		"keys(self~)":  func(a *args) any { return a.list(0) },
-		"items(self~)": func(a *args) any { return pairs(a.dict(a.v[0]).Entries()) },
-		"values(self~)": func(a *args) any {
-			return mapped(a.dict(a.v[0]).Entries(), func(e value.Entry) any { return e.Value })
-		},
-		"copy(self~)": func(a *args) any { return a.dict(a.v[0]).Clone() },
+		"keys(self~)":   func(a *args) any { return a.list(0) },
+		"items(self~)":  func(a *args) any { return pairs(a.dict(a.v[0]).Entries()) },
+		"values(self~)": func(a *args) any { return valuesOf(a.dict(a.v[0])) },
+		"copy(self~)":   func(a *args) any { return a.dict(a.v[0]).Clone() },
 		"get(self~, key, default?=None)": func(a *args) any {
 			if v, ok := a.ownItem(a.v[0], a.v[1]); ok {
 				return v
@@ -144,6 +142,10 @@ func mapped[T any](all []T, change func(T) any) []any {
 
 func pairs(entries []value.Entry) []any {
 	return mapped(entries, func(e value.Entry) any { return value.Tuple{e.Key, e.Value} })
+}
+
+func valuesOf(m *value.Map) []any {
+	return mapped(m.Entries(), func(e value.Entry) any { return e.Value })
 }
 
 func backwards(items []any) []any {

@@ -116,8 +116,7 @@ func regexReplace(a *args) any {
 }
 
 func regexSearch(a *args) any {
-	ignoreCase := a.named.Value("ignorecase")
-	a.named.Delete("ignorecase")
+	ignoreCase := a.take("ignorecase", false)
 	p := a.pattern(a.text(1), ignoreCase, a.option("multiline", false))
 	all := a.matches(p, a.printed(0), 1)
 	if len(all) == 0 {

@@ -51,7 +51,7 @@ func (v *Views) One(pattern string) (*value.Map, error) {
 	case err != nil:
 		return nil, err
 	case len(hosts) == 0:
-		return nil, near(fault.New("there is no host %q", pattern), pattern, v.Names())
+		return nil, fault.New("there is no host %q", pattern).DidYouMean(pattern, v.Names())
 	case len(hosts) > 1:
 		return nil, fault.New("%q names %d hosts, not one", pattern, len(hosts))
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/pinhop/pinhop/internal/fault"
@@ -62,7 +61,7 @@ type Why struct {
 // Explain returns the story of a variable.
 func Explain(view *inventory.View, host, variable string) (*Why, error) {
 	if !view.Has(host) && !inventory.IsLocalhost(host) {
-		return nil, near(fault.New("there is no host %q", host), host, view.Names())
+		return nil, fault.New("there is no host %q", host).DidYouMean(host, view.Names())
 	}
 	layers, err := view.Layers(host)
 	if err != nil {
@@ -78,7 +77,7 @@ func Explain(view *inventory.View, host, variable string) (*Why, error) {
 		}
 	}
 	if len(why.Definitions) == 0 {
-		return nil, near(fault.New("the inventory gives %q no variable %q", host, variable), variable, names)
+		return nil, fault.New("the inventory gives %q no variable %q", host, variable).DidYouMean(variable, names)
 	}
 	why.Definitions[len(why.Definitions)-1].Wins = true
 
@@ -86,7 +85,7 @@ func Explain(view *inventory.View, host, variable string) (*Why, error) {
 	e, _ := effective.Get(variable)
 	switch rendered, secret, problem := view.Render(host, e); {
 	case problem != nil:
-		why.Problem, _, _ = strings.Cut(problem.Error(), "\n")
+		why.Problem = fault.FirstLine(problem)
 	case rendered == jinja.Omit:
 		why.Problem = "it is omitted"
 	case secret:
@@ -95,13 +94,6 @@ func Explain(view *inventory.View, host, variable string) (*Why, error) {
 		why.Value = shown(view, value.Entry{Value: rendered})
 	}
 	return why, err
-}
-
-func near(err *fault.Error, word string, choices []string) error {
-	if nearest := fault.Nearest(word, choices); nearest != "" {
-		return err.WithHint("did you mean %q?", nearest)
-	}
-	return err
 }
 
 // Print writes the definitions as a table, and then the value.

@@ -69,8 +69,7 @@ func (k *Keyring) Open(ctx context.Context, text string) (string, error) {
 		if err == nil {
 			return opened, nil
 		}
-		reason, _, _ := strings.Cut(err.Error(), "\n")
-		reasons = append(reasons, reason)
+		reasons = append(reasons, fault.FirstLine(err))
 	}
 	return "", fault.New("cannot open this vault: %s", strings.Join(reasons, "; "))
 }

@@ -120,10 +120,8 @@ func inventoryFor(cfg *config.Config, program string) string {
 type environment []string
 
 func (e environment) get(name string) *string {
-	for _, entry := range slices.Backward(e) {
-		if text, found := strings.CutPrefix(entry, name+"="); found {
-			return &text
-		}
+	if text, set := (config.Caller{Env: e}).LookupEnv(name); set {
+		return &text
 	}
 	return nil
 }
