@@ -210,5 +210,10 @@ func (p *Pool) retireLocked(c *conn) {
 	if c.retired = true; c.users == 0 {
 		c.close(errRetired)
 	}
+	for _, s := range slices.Clone(c.group.parked) {
+		if s.conn == c {
+			p.evictLocked(s)
+		}
+	}
 	p.changedLocked(c.group)
 }

@@ -68,7 +68,8 @@ func (a Asker) warn(message string) {
 type group struct {
 	id      identity
 	conns   []*conn
-	dial    *dial // at most one at a time, so that a burst does not open more than it needs
+	parked  []*Session // the longest idle first
+	dial    *dial      // at most one at a time, so that a burst does not open more than it needs
 	paused  time.Time
 	changed chan struct{} // closed and replaced whenever waiting may no longer be needed
 }
@@ -164,6 +165,9 @@ func (p *Pool) takeOrDial(id identity, hop *resolver.Hop, creds *credentials, se
 	}
 	if g.dial == nil && (len(usable) == 0 || len(usable) < maxConnsPerGroup && time.Since(g.paused) > growthPause) {
 		g.dial = p.startDial(g, hop, creds)
+	}
+	if g.dial == nil && len(g.parked) > 0 {
+		p.evictLocked(g.parked[0])
 	}
 	return nil, g.dial, g.changed, nil
 }

@@ -21,12 +21,21 @@ type Session struct {
 	ForwardsAgent bool
 
 	name    string
+	pool    *Pool
 	conn    *conn
 	release func()
+
+	// These are guarded by Pool.mu.
+	parking *parking
+	closed  bool
 }
 
 // Close ends the session and frees its slot.
 func (s *Session) Close() error {
+	s.pool.mu.Lock()
+	s.closed = true
+	s.unparkLocked()
+	s.pool.mu.Unlock()
 	defer s.release()
 	return s.Channel.Close()
 }
@@ -66,7 +75,10 @@ func (p *Pool) Session(ctx context.Context, hop *resolver.Hop, who Asker) (*Sess
 		}
 		channel, requests, err := c.open(ctx, "session", nil, hop.Timing.Connect)
 		if err == nil {
-			return &Session{channel, requests, hop.ForwardAgent != "" && !c.guarded, hop.Name, c, p.granted(c)}, nil
+			return &Session{
+				Channel: channel, Requests: requests, ForwardsAgent: hop.ForwardAgent != "" && !c.guarded,
+				name: hop.Name, pool: p, conn: c, release: p.granted(c),
+			}, nil
 		}
 
 		// No command was sent, so each of these may be tried again.

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -97,6 +98,8 @@ func (c *call) listen(feed *io.PipeWriter) error {
 			_, _ = feed.Write(payload) // input that nobody wants any more is dropped
 		case kind == wire.End:
 			feed.Close()
+		case kind == wire.Park && c.req.Op == wire.Lend:
+			feed.CloseWithError(parkWith(bytes.Clone(payload)))
 		case kind == wire.Raw && c.req.Op == wire.Tunnel:
 			close(c.raw)
 			return nil
@@ -126,7 +129,10 @@ func (c *call) dispatch() (*wire.Result, error) {
 		return nil, c.tunnel()
 	case wire.Pinned:
 		return new(wire.Result), c.pinned()
-	case wire.Identify, wire.Resolve, wire.Run, wire.Put, wire.Fetch, wire.Reset, wire.Hold:
+	case wire.Leave:
+		c.endProcesses(c.req.RunID)
+		return new(wire.Result), nil
+	case wire.Identify, wire.Resolve, wire.Run, wire.Put, wire.Fetch, wire.Reset, wire.Hold, wire.Lend:
 		return c.api()
 	}
 	return nil, fmt.Errorf("unknown operation %q", c.req.Op)

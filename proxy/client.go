@@ -10,6 +10,7 @@ import (
 	"github.com/pinhop/pinhop/internal/remote"
 	"github.com/pinhop/pinhop/internal/wire"
 	"github.com/pinhop/pinhop/pool"
+	"github.com/pinhop/pinhop/resolver"
 )
 
 // Client makes requests to the daemon on behalf of a caller, and starts the daemon if need be.
@@ -46,7 +47,7 @@ func (c *Client) Start(ctx context.Context) error {
 // Run returns a command's exit status. It does not wait for a read of Stdin that is under way.
 func (c *Client) Run(ctx context.Context, cmd Command) (int, error) {
 	req := wire.Request{Op: wire.Run, Name: cmd.Name, DelegatedBy: cmd.DelegatedBy, Ticket: cmd.Ticket, Command: []byte(cmd.Line), TTY: "never"}
-	result, err := c.request(ctx, req, streams{cmd.Stdin, cmd.Stdout, cmd.Stderr})
+	result, err := c.request(ctx, req, streams{in: cmd.Stdin, out: cmd.Stdout, errors: cmd.Stderr})
 	if err != nil {
 		return 0, err
 	}
@@ -76,6 +77,7 @@ func (c *Client) Tunnel(ctx context.Context, name string, port int) (*net.UnixCo
 type streams struct {
 	in          io.Reader
 	out, errors io.Writer
+	inventory   resolver.Inventory // answers the daemon's queries about hosts, if it is not nil
 }
 
 func (c *Client) request(ctx context.Context, req wire.Request, s streams) (*wire.Result, error) {
@@ -84,14 +86,16 @@ func (c *Client) request(ctx context.Context, req wire.Request, s streams) (*wir
 		return nil, err
 	}
 	defer conn.Socket.Close()
-	return c.converse(ctx, conn, req, s)
+	m, err := c.converse(ctx, conn, req, s)
+	return m.Result, err
 }
 
-func (c *Client) converse(ctx context.Context, conn *wire.Conn, req wire.Request, s streams) (*wire.Result, error) {
+// converse returns the message that ends a request, or that hands its socket over to the caller.
+func (c *Client) converse(ctx context.Context, conn *wire.Conn, req wire.Request, s streams) (wire.Message, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() { conn.Socket.Close() })()
-	req.Caller = c.Caller
+	req.Caller, req.HasInventory = c.Caller, s.inventory != nil
 	for err := conn.Send(wire.Message{Request: &req}); err == nil; {
 		var m wire.Message
 		if m, err = receive(conn, s); err != nil {
@@ -99,23 +103,27 @@ func (c *Client) converse(ctx context.Context, conn *wire.Conn, req wire.Request
 		}
 		switch {
 		case m.Failure != nil:
-			return nil, m.Failure
-		case m.Result != nil:
-			return m.Result, nil
+			return m, m.Failure
+		case m.Result != nil, m.Lent != nil:
+			return m, nil
 		case m.Warning != "" && c.Asker.Warn != nil:
 			c.Asker.Warn(m.Warning)
 		case m.Query != nil:
-			err = conn.Send(wire.Message{Answer: c.answer(ctx, m.Query)})
+			err = conn.Send(wire.Message{Answer: c.answer(ctx, m.Query, s.inventory)})
 		case m.Ready && req.Op == wire.Tunnel:
-			return nil, conn.Write(wire.Raw, nil)
+			return m, conn.Write(wire.Raw, nil)
 		case m.Ready:
 			go feed(conn, s.in, cancel)
 		}
 	}
 	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return wire.Message{}, context.Cause(ctx)
 	}
-	return nil, fault.Unreachable("lost the daemon in mid-request").WithHint("a command that had started may or may not have finished")
+	return wire.Message{}, lostDaemon()
+}
+
+func lostDaemon() error {
+	return fault.Unreachable("lost the daemon in mid-request").WithHint("a command that had started may or may not have finished")
 }
 
 // receive passes on output until a message comes.
@@ -150,10 +158,22 @@ func feed(conn *wire.Conn, in io.Reader, fail func(error)) {
 	_ = conn.Write(wire.End, nil)
 }
 
-func (c *Client) answer(ctx context.Context, q *wire.Query) *wire.Answer {
+func (c *Client) answer(ctx context.Context, q *wire.Query, inventory resolver.Inventory) *wire.Answer {
 	answer, err := &wire.Answer{ID: q.ID}, pool.ErrCannotAsk
-	if q.Topic == wire.Prompt && c.Asker.Ask != nil {
+	switch {
+	case q.Topic == wire.Prompt && c.Asker.Ask != nil:
 		answer.Text, err = c.Asker.Ask(ctx, q.Text, q.Secret)
+	case inventory == nil:
+	case q.Topic == wire.Has:
+		answer.Has, err = inventory.Has(ctx, q.Text)
+	case q.Topic == wire.Hosts:
+		answer.Hosts, err = inventory.Hosts(ctx)
+	case q.Topic == wire.Vars:
+		var vars []resolver.Var
+		vars, err = inventory.Vars(ctx, q.Text)
+		for _, v := range vars {
+			answer.Vars = append(answer.Vars, wire.Var{Var: v})
+		}
 	}
 	if err != nil {
 		answer.Problem = err.Error()

@@ -40,6 +40,8 @@ func (c *call) api() (*wire.Result, error) {
 			Line: string(c.req.Command), Terminal: c.terminal(route),
 			Stdin: c.stdin(), Stdout: c.conn.Writer(wire.Output), Stderr: c.conn.Writer(wire.Errors),
 		})
+	case op == wire.Lend:
+		result.ExitStatus, err = c.lend(host)
 	case op == wire.Put:
 		err = host.Put(c.ctx, string(c.req.Path), c.stdin())
 	case op == wire.Fetch:

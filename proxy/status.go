@@ -70,9 +70,9 @@ func (c *Client) tell(ctx context.Context, socket string, op wire.Op) (Status, e
 		return Status{}, err
 	}
 	defer conn.Socket.Close()
-	result, err := c.converse(ctx, conn, wire.Request{Op: op}, streams{})
+	m, err := c.converse(ctx, conn, wire.Request{Op: op}, streams{})
 	if err != nil {
 		return Status{}, err
 	}
-	return Status{hello.PID, socket, append([]pool.Status{}, result.Connections...)}, nil
+	return Status{hello.PID, socket, append([]pool.Status{}, m.Result.Connections...)}, nil
 }

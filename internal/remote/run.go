@@ -33,10 +33,7 @@ type Command struct {
 // Run returns a command's exit status. It never sends a command twice. It does not wait for a
 // read of Stdin that is under way, nor, once ctx ends, for a write of output.
 func (h Host) Run(ctx context.Context, cmd Command) (status int, err error) {
-	if strings.Contains(cmd.Line, "\x00") {
-		return 0, fault.New("a command for %q holds a NUL byte", h.Route.Name)
-	}
-	session, err := h.Pool.Session(ctx, h.Route.Target, h.Asker)
+	session, err := h.session(ctx, cmd)
 	if err != nil {
 		return 0, err
 	}
@@ -80,9 +77,21 @@ func (h Host) Run(ctx context.Context, cmd Command) (status int, err error) {
 	case <-ctx.Done():
 	}
 
-	switch {
-	case ctx.Err() != nil:
+	if ctx.Err() != nil {
 		return 0, context.Cause(ctx)
+	}
+	return h.outcome(session, end)
+}
+
+func (h Host) session(ctx context.Context, cmd Command) (*pool.Session, error) {
+	if strings.Contains(cmd.Line, "\x00") {
+		return nil, fault.New("a command for %q holds a NUL byte", h.Route.Name)
+	}
+	return h.Pool.Session(ctx, h.Route.Target, h.Asker)
+}
+
+func (h Host) outcome(session *pool.Session, end exit) (status int, err error) {
+	switch {
 	case end.signal != "": // as with ssh; it is how a session ends when its host shuts down
 		return 0, fault.Unreachable("the command on %q was ended by the signal %s", h.Route.Name, end.signal)
 	case !end.told:

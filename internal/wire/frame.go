@@ -10,6 +10,7 @@
 //	daemon: Output and Errors, and at last Result or Failure
 //
 // A tunnel's client meets Ready with Raw, after which the socket carries the tunnel's own bytes.
+// A request to lend a process has Lent in place of Ready, and its client may end it with Park.
 // A client cancels its request by closing the socket.
 package wire
 
@@ -33,6 +34,7 @@ const (
 	Output Kind = 'O'
 	Errors Kind = 'E'
 	Raw    Kind = 'R'
+	Park   Kind = 'P' // its payload is a note for whoever is lent the process next
 )
 
 // maxPayload has room for the list of a million hosts.

@@ -2,8 +2,10 @@ package wire
 
 import (
 	"io/fs"
+	"strings"
 
 	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/pool"
 	"github.com/pinhop/pinhop/resolver"
 )
@@ -19,6 +21,7 @@ type Message struct {
 	Answer  *Answer  `json:"answer,omitempty"`
 	Warning string   `json:"warning,omitempty"`
 	Ready   bool     `json:"ready,omitempty"`
+	Lent    *Lent    `json:"lent,omitempty"`
 	Result  *Result  `json:"result,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
 }
@@ -42,7 +45,9 @@ const (
 	Put      Op = "put"
 	Fetch    Op = "fetch"
 	Reset    Op = "reset"
-	Hold     Op = "hold" // log in, and lend the route under a ticket until the client leaves
+	Hold     Op = "hold"  // log in, and lend the route under a ticket until the client leaves
+	Lend     Op = "lend"  // a process that the run has parked under Key, or else Command, newly started
+	Leave    Op = "leave" // end the processes that the run has parked
 	Status   Op = "status"
 	Stop     Op = "stop"
 )
@@ -65,6 +70,7 @@ type Request struct {
 
 	Command []byte `json:"command,omitempty"`
 	Path    []byte `json:"path,omitempty"`
+	Key     string `json:"key,omitempty"`
 	// TTY is "wanted" if the command may need a terminal, and "never" if one would garble its input.
 	TTY string `json:"tty,omitempty"`
 }
@@ -105,6 +111,11 @@ type Var struct {
 	OfGroup string `json:"of_group,omitempty"`
 }
 
+// Lent says that the process is the client's to write to. One that was just started has no note.
+type Lent struct {
+	Note []byte `json:"note,omitempty"`
+}
+
 // Result ends a request that succeeded, as far as pinhop is concerned.
 type Result struct {
 	ExitStatus    int           `json:"exit_status"`
@@ -123,3 +134,22 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string { return f.Text }
+
+// As lets a failure pass for the *fault.Error that it was in the daemon.
+func (f *Failure) As(target any) bool {
+	explained, ok := target.(**fault.Error)
+	if !ok {
+		return false
+	}
+	lines := strings.Split(f.Text, "\n")
+	e := &fault.Error{Summary: lines[0], Unreachable: f.Unreachable}
+	for _, line := range lines[1:] {
+		if hint, isHint := strings.CutPrefix(line, "hint: "); isHint {
+			e.Hint = hint
+		} else {
+			e.Details = append(e.Details, strings.TrimPrefix(line, "  "))
+		}
+	}
+	*explained = e
+	return true
+}
