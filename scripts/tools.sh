@@ -29,7 +29,7 @@ apt_install() {
 }
 
 install_packages() {
-  local packages=(openssh-client openssh-server ansible rsync python3 gcc libc6-dev) # the race detector needs cgo
+  local packages=(openssh-client openssh-server ansible rsync busybox python3 gcc libc6-dev) # the race detector needs cgo
   packages+=(python3-{bcrypt,jmespath,netaddr,passlib})                              # for the filters that ours are compared with
   [ "$(id -u)" != 0 ] || packages+=(sudo iproute2 lxc)                               # for e2e/privileged
   apt_install "${packages[@]}"

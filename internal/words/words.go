@@ -8,12 +8,17 @@ import (
 
 // Split cuts text into words as Python's shlex does, which is how Ansible reads ssh arguments.
 // Nothing is expanded.
-func Split(text string) ([]string, error) { return split(text, false) }
+func Split(text string) ([]string, error) { return split(text, blanks, false) }
+
+// SplitAt is Split with other characters between the words.
+func SplitAt(text, separators string) ([]string, error) { return split(text, separators, false) }
 
 // SplitLine is Split, with an unquoted # starting a comment.
-func SplitLine(text string) ([]string, error) { return split(text, true) }
+func SplitLine(text string) ([]string, error) { return split(text, blanks, true) }
 
-func split(text string, comments bool) ([]string, error) {
+const blanks = " \t\r\n"
+
+func split(text, separators string, comments bool) ([]string, error) {
 	var (
 		all     []string
 		word    []byte
@@ -44,7 +49,7 @@ func split(text string, comments bool) ([]string, error) {
 			quote, started = c, true
 		case c == '#' && comments:
 			i = len(text)
-		case c == ' ' || c == '\t' || c == '\r' || c == '\n':
+		case strings.IndexByte(separators, c) >= 0:
 			end()
 		default:
 			word, started = append(word, c), true
@@ -74,4 +79,18 @@ func Join(all ...string) string {
 		}
 	}
 	return strings.Join(quoted, " ")
+}
+
+// Cut returns the first word of text, and the rest as it is written.
+func Cut(text string) (first, rest string, err error) {
+	for end := 1; end < len(text); end++ {
+		if strings.IndexByte(blanks, text[end]) < 0 {
+			continue
+		}
+		if all, err := Split(text[:end]); err == nil && len(all) == 1 {
+			return all[0], text[end:], nil
+		}
+	}
+	all, err := Split(text)
+	return strings.Join(all, ""), "", err
 }

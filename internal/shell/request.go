@@ -1,0 +1,196 @@
+package shell
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/pinhop/pinhop/internal/fault"
+)
+
+// Request is shell text to run in a subshell. It can report with `say WORDS`, which must be its own
+// and not a user's. Its variables should start with an underscore, or they may replace exported ones.
+type Request struct {
+	Text string
+	// Input, which may be nil, must hold Size bytes. If it breaks off, Text sees an early end of file.
+	Input io.Reader
+	Size  int64
+	// Stdout, if set, gets the output in place of Result, and without a limit.
+	Stdout io.Writer
+}
+
+// Result is how a request ended.
+type Result struct {
+	Status         int // of a Command that a signal ended, minus the signal's number
+	Stdout, Stderr string
+	Said           []string
+}
+
+const (
+	// maxInline is the most input that travels inside the request. More takes another round trip and
+	// uses up its shell, which must never read what is left over of it.
+	maxInline = 256 << 10
+	// stragglers is how long the output of a command's background processes is waited for.
+	stragglers = time.Second
+)
+
+// Script runs pinhop's own shell text, in the C locale. It must leave no process behind.
+func (h *Host) Script(ctx context.Context, req Request) (Result, error) {
+	req.Text = "export LC_ALL=C\n" + req.Text
+	return h.request(ctx, req, false)
+}
+
+// Command runs text that starts a user's program, in the task's environment. The program gets pipes
+// of its own, so what it leaves running cannot write into the answer to a later request.
+func (h *Host) Command(ctx context.Context, req Request) (Result, error) {
+	exports, err := h.Exports()
+	if err != nil {
+		return Result{}, err
+	}
+	req.Text = exports + req.Text
+	return h.request(ctx, req, true)
+}
+
+func (h *Host) request(ctx context.Context, req Request, foreign bool) (Result, error) {
+	if strings.Contains(req.Text, "\x00") {
+		return Result{}, fault.New("a command or a file's name holds a NUL byte")
+	} else if err := h.take(ctx); err != nil {
+		return Result{}, err
+	}
+	var stdout, stderr bounded
+	out := cmp.Or[io.Writer](req.Stdout, &stdout)
+	r := newReader(out, &stderr)
+	text, err := h.compose(r, req, foreign)
+	if err != nil {
+		return Result{}, err
+	}
+
+	p, streamed := h.process, req.Size > maxInline
+	var stopped atomic.Pointer[error] // why the process was closed
+	stop := func(why error) {
+		stopped.CompareAndSwap(nil, &why)
+		p.Close()
+	}
+	unwatch := context.AfterFunc(ctx, func() { stop(context.Cause(ctx)) })
+	var straggling *time.Timer
+	r.onMark = func(mark string) {
+		switch word, _, _ := strings.Cut(mark, " "); word {
+		case "ready":
+			go feed(p, req, stop)
+		case "errors":
+			r.streams[0].to = &stderr
+		case "exit":
+			r.streams[0].to, straggling = out, time.AfterFunc(stragglers, func() { stop(nil) })
+		}
+	}
+	_, _ = io.WriteString(p, text) // if it failed, reading tells why
+	err = r.until(p, func() bool {
+		if straggling != nil {
+			straggling.Reset(stragglers)
+		}
+		return r.has("done") && (h.birth.terminal || r.has("quiet"))
+	})
+	if straggling != nil && !straggling.Stop() || !unwatch() || err != nil || streamed {
+		h.abandon()
+	}
+
+	exit, exited := r.find("exit")
+	if why := stopped.Load(); err != nil && why != nil {
+		err = *why
+	}
+	if err != nil && !exited && ctx.Err() != nil {
+		h.kill(ctx)
+	}
+	if err != nil || !exited {
+		return Result{}, lost(ctx, cmp.Or(err, io.EOF))
+	}
+	result := Result{Status: status(exit), Stdout: string(stdout.data), Stderr: string(stderr.data)}
+	for _, mark := range r.marks {
+		if said, ok := strings.CutPrefix(mark, "say "); ok {
+			result.Said = append(result.Said, said)
+		}
+	}
+	return result, nil
+}
+
+// status reads "STATUS", or that and the number of lines that the waiting shell printed.
+func status(mark string) int {
+	text, count, _ := strings.Cut(mark, " ")
+	n, err := strconv.Atoi(text)
+	if lines, _ := strconv.Atoi(count); n > 128 && lines > 1 {
+		return 128 - n
+	} else if err != nil {
+		return 255
+	}
+	return n
+}
+
+func feed(p Process, req Request, stop func(error)) {
+	buffer := make([]byte, 256<<10)
+	for left := req.Size; left > 0; {
+		n, err := io.ReadFull(req.Input, buffer[:min(left, int64(len(buffer)))])
+		if err != nil {
+			stop(fault.New("cannot read what was to be sent: %v", err))
+			return
+		}
+		if _, err := p.Write(buffer[:n]); err != nil { // the command has stopped reading, which is its right
+			return
+		}
+		left -= int64(n)
+	}
+}
+
+// compose returns one compound command, so that none of a request runs unless all of it has arrived.
+func (h *Host) compose(r *reader, req Request, foreign bool) (string, error) {
+	work, end := "( say() { "+r.mark("say $*")+"; }\n"+req.Text+"\n)", ""
+	before := ""
+	switch {
+	case req.Size > maxInline:
+		before, work, end = r.mark("ready")+"; ", fmt.Sprintf("head -c %d 2>/dev/null | %s", req.Size, work), "exit; "
+	case req.Size > 0:
+		data := make([]byte, req.Size)
+		if _, err := io.ReadFull(req.Input, data); err != nil {
+			return "", fault.New("cannot read what was to be sent: %v", err)
+		}
+		work = "{ " + Print(data) + "} 2>/dev/null | " + work
+	default:
+		work += " </dev/null"
+	}
+
+	// The shell that waits says something before the status if, and only if, a signal ended the command.
+	const waited = `{ %s >&3 2>%s 3>&- 4>&- 5>&-; echo $?; } 2>&1 | { _lines=; while read -r _line; do _status=$_line _lines=.$_lines; done; %s; }`
+	exit := r.mark("exit $_status ${#_lines}")
+	switch {
+	case h.birth.terminal: // with one stream for both, the errors wait in a file
+		work = fmt.Sprintf(`{ _errors=$(mktemp) || exit; `+waited+`; } 3>&1 | cat`,
+			work, `>"$_errors"`, r.mark("errors")+`; cat "$_errors"; rm -f "$_errors"; `+exit)
+	case foreign:
+		work = fmt.Sprintf(`{ { { `+waited+`; } 4>&1 | cat >&2; } 3>&1 | cat; } 5>&1`, work, "&4", exit+" >&5")
+	default:
+		work += "; " + r.mark("exit $?")
+	}
+	return "{ " + before + work + "; " + r.mark("quiet") + " >&2; " + r.mark("done") + "; " + end + "}\n", nil
+}
+
+// Print returns commands, each ended by a semicolon, that print exactly these bytes.
+func Print(data []byte) string {
+	const perCommand = 16 << 10 // printf is no builtin in some shells, and its argument then has a limit
+	var text []byte
+	for start := 0; start < len(data); start += perCommand {
+		text = append(text, "printf '"...)
+		for i, c := range data[start:min(start+perCommand, len(data))] {
+			if c >= ' ' && c <= '~' && c != '\'' && c != '\\' && c != '%' && (c != '-' || i > 0) {
+				text = append(text, c)
+			} else {
+				text = append(text, '\\', '0'+c>>6, '0'+c>>3&7, '0'+c&7)
+			}
+		}
+		text = append(text, "'; "...)
+	}
+	return cmp.Or(string(text), ":; ")
+}
