@@ -5,6 +5,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -31,6 +32,13 @@ func Unreachable(format string, args ...any) *Error {
 // At returns an Error about a place, such as FILE:LINE.
 func At(place any, format string, args ...any) *Error {
 	return New(format, args...).At(place)
+}
+
+// Of returns a copy of the Error in err, or else one with its text.
+func Of(err error) *Error {
+	e := &Error{Summary: err.Error()}
+	errors.As(err, &e)
+	return &Error{e.Summary, slices.Clone(e.Details), e.Hint, e.Unreachable}
 }
 
 // At puts a place before the summary.

@@ -20,14 +20,14 @@ func (v *View) Render(name string, e value.Entry) (rendered any, secret bool, er
 		v.secrets = append(v.secrets, text)
 		return text, err
 	}
-	env := jinja.Env{Decrypt: decrypt, Dir: v.cfg.Caller.Dir, Lookup: func(plugin string, terms []any, options *value.Map) ([]any, error) {
-		if !v.trusted || v.options.NoLookups {
+	env := lookup.Controller{Ctx: v.ctx, Config: v.cfg, Path: []string{v.playbookDir.Path}, Decrypt: decrypt, Select: v.Select}.Env()
+	if !v.trusted || v.options.NoLookups {
+		env.Lookup = func(plugin string, _ []any, _ *value.Map, _ jinja.Vars) ([]any, error) {
 			return nil, program.Untrusted("the lookup " + plugin)
 		}
-		return lookup.Plugins{Caller: v.cfg.Caller, Dir: v.playbookDir.Path, Decrypt: decrypt}.Run(v.ctx, plugin, terms, options)
-	}}
-	if v.trusted {
-		env.Getenv = v.cfg.Caller.LookupEnv
+	}
+	if !v.trusted {
+		env.Getenv = nil
 	}
 	v.secrets = nil
 	rendered, err = env.Render(e.Value, e.Pos, v.scope(name))

@@ -56,7 +56,7 @@ func (f *frame) load(names any, required bool) (*template, value.Pos) {
 		origin := value.Pos{File: f.str(choice)}
 		if source, err := f.env.File(origin.File); !errors.Is(err, fs.ErrNotExist) {
 			f.must(err)
-			return compiled(source, false, origin), origin
+			return compiled(source, false, f.syntax, origin), origin
 		}
 	}
 	if required {

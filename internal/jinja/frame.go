@@ -11,6 +11,8 @@ type run struct {
 	env          *Env
 	views        map[Vars]*view
 	at           place
+	syntax       syntax // of files
+	tainted      bool   // Unsafe text has been read
 	steps, depth int
 	circles      int // how often a variable was met again while it was being rendered
 }
@@ -107,7 +109,7 @@ func (f *frame) capture(b block) any {
 func (v *view) inline(source string, origin value.Pos) (result any) {
 	f := &frame{run: v.run, view: v, origin: origin, out: new(output)}
 	f.nested(func() {
-		t, out := compiled(source, true, origin), f.out
+		t, out := compiled(source, true, usual, origin), f.out
 		f.template(t)
 		switch result = out.only; result.(type) {
 		case string, nil:

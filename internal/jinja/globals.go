@@ -2,11 +2,12 @@ package jinja
 
 import (
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/itchyny/timefmt-go"
+
+	"github.com/pinhop/pinhop/internal/value"
 )
 
 func init() {
@@ -32,9 +33,9 @@ func init() {
 			if a.v[1] != nil {
 				return timefmt.Format(now, a.text(1))
 			}
-			return naive(now)
+			return value.LocalTime(now)
 		},
-		"lookup|query|q(name, *terms, **options?)": lookup,
+		"lookup|query|q(name, *terms?, **options?)": lookup,
 	})
 }
 
@@ -87,46 +88,4 @@ func lipsum(a *args) any {
 		return "<p>" + strings.Join(paragraphs, "</p>\n<p>") + "</p>"
 	}
 	return strings.Join(paragraphs, "\n\n")
-}
-
-func lookup(a *args) any {
-	asked, lenient := a.take("wantlist", false), a.take("errors", nil)
-	wantList := a.name != "lookup" || a.truth(asked)
-	for _, e := range a.named.Entries() {
-		if e.Key != "default" || a.defined(e.Value) { // an undefined default matters only if it is used
-			a.named.Put(e.Key, a.settle(e.Value))
-		}
-	}
-	found := a.attempt(func() any { return a.lookedUp(strings.TrimPrefix(a.text(0), "ansible.builtin.")) })
-	items, succeeded := found.([]any)
-	switch {
-	case !succeeded && (lenient == nil || lenient == "strict" || found.(*failure).undefined):
-		return a.maybe(found)
-	case wantList || succeeded && len(items) == 0:
-		return items
-	case !succeeded:
-		return nil
-	case len(items) == 1:
-		return items[0]
-	case slices.ContainsFunc(items, func(item any) bool { return typeName(item) != "str" }):
-		return items
-	}
-	return a.join(items, ",")
-}
-
-func (a *args) lookedUp(name string) []any {
-	if name != "vars" {
-		a.require(a.env.Lookup != nil, "lookups cannot be used here")
-		items, err := a.env.Lookup(name, a.rest, a.named)
-		a.must(err)
-		return items
-	}
-	return mapped(a.rest, func(term any) any {
-		if v, ok := a.view.get(a.str(term)); ok {
-			return a.need(v)
-		} else if e, ok := a.named.Get("default"); ok {
-			return e.Value
-		}
-		panic(a.undefined("%q is undefined", a.str(term)))
-	})
 }

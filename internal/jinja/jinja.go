@@ -37,14 +37,22 @@ type Vars interface {
 // Env is what a template can reach beyond its variables. Without a function, it cannot.
 type Env struct {
 	Decrypt func(value.Vaulted) (string, error)
-	// Lookup runs a lookup plugin other than vars.
-	Lookup func(name string, terms []any, options *value.Map) ([]any, error)
+	// Lookup runs a lookup plugin other than vars, for a template with these variables. It marks
+	// as Unsafe the text that it brings in from outside.
+	Lookup func(name string, terms []any, options *value.Map, vars Vars) ([]any, error)
+	Warn   func(error)
 	// File returns the template that include, import or extends names, or fs.ErrNotExist.
 	File func(name string) (text string, err error)
 
 	// Dir and Getenv are the user's, for the filters and tests on paths.
 	Dir    string
 	Getenv func(name string) (string, bool)
+
+	// Taint makes Render mark all the text of a result that Unsafe text went into, so that the mark
+	// lasts when the result is stored.
+	Taint bool
+	// Syntax holds what a #jinja2: header could say, for template files.
+	Syntax *value.Map
 }
 
 // Omit is what a value renders to if it is to be left out.
@@ -60,19 +68,28 @@ func (env *Env) Render(v any, at value.Pos, vars Vars) (rendered any, err error)
 	f := env.start(vars)
 	defer catch(&err)
 	f.at = place{origin: at}
-	return value.Convert(f.settle((&lazy{raw: v, at: at, view: f.view}).force()), func(leaf any) any {
-		if value.IsTemplate(leaf) {
-			return value.Unsafe(leaf.(string))
+	return f.export(f.settle((&lazy{raw: v, at: at, view: f.view}).force())), nil
+}
+
+func (r *run) export(settled any) any {
+	return value.Convert(settled, func(leaf any) any {
+		if text, ok := leaf.(string); ok && (r.tainted && r.env.Taint || value.IsTemplate(leaf)) {
+			return value.Unsafe(text)
 		}
 		return leaf
-	}), nil
+	})
 }
 
 // Text renders the contents of a template file.
 func (env *Env) Text(source, file string, vars Vars) (text string, err error) {
 	f := env.start(vars)
 	defer catch(&err)
-	t, out := compiled(source, false, value.Pos{File: file}), new(output)
+	for _, e := range env.Syntax.Entries() {
+		if f.at.origin.File = file; !f.syntax.set(e.Name(), value.Str(e.Value)) {
+			f.fail("%s cannot be set to that", e.Name())
+		}
+	}
+	t, out := compiled(source, false, f.syntax, value.Pos{File: file}), new(output)
 	f.below(value.Pos{File: file}, out).template(t)
 	return t.restoreNewlines(out.text(f)), nil
 }
@@ -84,7 +101,7 @@ func IsUndefined(err error) bool {
 }
 
 func (env *Env) start(vars Vars) *frame {
-	r := &run{env: env, views: map[Vars]*view{}}
+	r := &run{env: env, views: map[Vars]*view{}, syntax: usual}
 	return &frame{run: r, view: r.viewOf(vars)}
 }
 
@@ -99,17 +116,18 @@ type template struct {
 type templateKey struct {
 	source string
 	inline bool
+	base   syntax
 }
 
 var templates, _ = lru.New[templateKey, *template](8192) // fails only for a size below one
 
 // compiled parses a template. In one that is inline, as opposed to a file, backslashes in the
 // strings of {{ }} stand for themselves.
-func compiled(source string, inline bool, origin value.Pos) *template {
-	t, ok := templates.Get(templateKey{source, inline})
+func compiled(source string, inline bool, base syntax, origin value.Pos) *template {
+	t, ok := templates.Get(templateKey{source, inline, base})
 	if !ok {
-		t = parse(source, inline, origin)
-		templates.Add(templateKey{source, inline}, t)
+		t = parse(source, inline, base, origin)
+		templates.Add(templateKey{source, inline, base}, t)
 	}
 	return t
 }

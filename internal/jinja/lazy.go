@@ -135,7 +135,7 @@ func (l *lazy) force() any {
 	case Vars:
 		l.value = r.viewOf(raw)
 	case value.Unsafe:
-		l.value = string(raw)
+		l.value, r.tainted = string(raw), true
 	case value.Vaulted:
 		l.value = r.attempt(func() any {
 			r.at = place{origin: l.at}

@@ -22,30 +22,37 @@ const (
 	commentTag
 )
 
-// readHeader returns the syntax of a template, and the template without its header.
-func readHeader(source string, origin value.Pos) (s syntax, rest string) {
-	s = syntax{open: [3]string{"{{", "{%", "{#"}, close: [3]string{"}}", "%}", "#}"}, trim: true, newline: "\n"}
+var usual = syntax{open: [3]string{"{{", "{%", "{#"}, close: [3]string{"}}", "%}", "#}"}, trim: true, newline: "\n"}
+
+// set changes one setting, and reports whether it could.
+func (s *syntax) set(name, text string) bool {
+	texts := map[string]*string{"newline_sequence": &s.newline}
+	for kind, name := range []string{"variable", "block", "comment"} {
+		texts[name+"_start_string"], texts[name+"_end_string"] = &s.open[kind], &s.close[kind]
+	}
+	switches := map[string]*bool{"trim_blocks": &s.trim, "lstrip_blocks": &s.lstrip, "keep_trailing_newline": &s.keep}
+	switch truth, isBool := value.Bool(text); {
+	case texts[name] != nil && text != "":
+		*texts[name] = text
+	case switches[name] != nil && isBool:
+		*switches[name] = truth
+	default:
+		return false
+	}
+	return true
+}
+
+// withHeader returns the syntax of a template, and the template without its header.
+func (s syntax) withHeader(source string, origin value.Pos) (_ syntax, rest string) {
 	header, found := strings.CutPrefix(source, "#jinja2:")
 	if !found {
 		return s, source
 	}
 	header, rest, _ = strings.Cut(header, "\n")
 	at := place{origin, &tag{1, "#jinja2:" + header}}
-	texts := map[string]*string{"newline_sequence": &s.newline}
-	for kind, name := range []string{"variable", "block", "comment"} {
-		texts[name+"_start_string"], texts[name+"_end_string"] = &s.open[kind], &s.close[kind]
-	}
-	switches := map[string]*bool{"trim_blocks": &s.trim, "lstrip_blocks": &s.lstrip, "keep_trailing_newline": &s.keep}
 	for setting := range strings.SplitSeq(header, ",") {
 		name, written, _ := strings.Cut(setting, ":")
-		name, text := strings.TrimSpace(name), value.Str(value.ParseLiteral(strings.TrimSpace(written)))
-		truth, isBool := value.Bool(text)
-		switch {
-		case texts[name] != nil && text != "":
-			*texts[name] = text
-		case switches[name] != nil && isBool:
-			*switches[name] = truth
-		default:
+		if name = strings.TrimSpace(name); !s.set(name, value.Str(value.ParseLiteral(strings.TrimSpace(written)))) {
 			panic(at.failure("the header cannot set %q to that", name))
 		}
 	}
@@ -84,10 +91,10 @@ type lexer struct {
 	next          [3]int // where each kind of tag next opens, once that is known
 }
 
-func lex(source string, inline bool, origin value.Pos) ([]token, syntax) {
+func lex(source string, inline bool, base syntax, origin value.Pos) ([]token, syntax) {
 	l := lexer{inline: inline, line: 1, next: [3]int{-1, -1, -1}}
 	l.origin = origin
-	if l.syntax, l.source = readHeader(source, origin); len(l.source) < len(source) {
+	if l.syntax, l.source = base.withHeader(source, origin); len(l.source) < len(source) {
 		l.line++
 	}
 	if l.source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(l.source); !l.keep {

@@ -17,8 +17,8 @@ type parser struct {
 	unknown []*failure
 }
 
-func parse(source string, inline bool, origin value.Pos) *template {
-	tokens, syntax := lex(source, inline, origin)
+func parse(source string, inline bool, base syntax, origin value.Pos) *template {
+	tokens, syntax := lex(source, inline, base, origin)
 	t := &template{blocks: map[string]*namedBlock{}, newline: syntax.newline, newlines: trailingNewlines(source)}
 	p := parser{tokens: tokens, origin: origin, t: t, used: map[string]bool{}}
 	if t.body, _ = p.block(); len(p.unknown) > 0 {

@@ -20,7 +20,7 @@ func init() {
 		"weekday(t)":            func(a *args) any { return (int(at(a).Weekday()) + 6) % 7 },
 		"isoweekday(t)":         func(a *args) any { return (int(at(a).Weekday())+6)%7 + 1 },
 		"date(t)": func(a *args) any {
-			return value.Time{Time: naive(at(a).Time).Truncate(24 * time.Hour), DateOnly: true}
+			return value.Time{Time: value.LocalTime(at(a).Time).Truncate(24 * time.Hour), DateOnly: true}
 		},
 		"replace(t, year=None, month=None, day=None, hour=None, minute=None, second=None, microsecond=None)": func(a *args) any {
 			t := at(a)
@@ -71,8 +71,6 @@ func init() {
 func inZone(t time.Time, zone *time.Location) time.Time {
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), zone)
 }
-
-func naive(t time.Time) value.Time { return value.Time{Time: inZone(t, time.UTC)} }
 
 func timeAttribute(owner any, name string) (any, bool) {
 	var all map[string]int

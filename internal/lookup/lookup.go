@@ -1,28 +1,18 @@
-// Package lookup holds the lookup plugins that connection variables use. It may import config and program.
 package lookup
 
 import (
-	"context"
-	"path/filepath"
 	"strings"
 	"unicode"
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/jinja"
 	"github.com/pinhop/pinhop/internal/program"
-	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
-// Plugins runs lookups for one caller.
-type Plugins struct {
-	Caller  config.Caller
-	Dir     string // the playbook's, from which paths start
-	Decrypt func(value.Vaulted) (string, error)
-}
-
-// Run returns one item for each term.
-func (p Plugins) Run(ctx context.Context, name string, terms []any, options *value.Map) ([]any, error) {
+// run returns one item for each term.
+func (c Controller) run(name string, terms []any, options *value.Map, _ jinja.Vars) ([]any, error) {
 	known := map[string]*value.Map{
 		"env": value.MapOf("default", ""), "file": value.MapOf("lstrip", false, "rstrip", true), "unvault": {}, "pipe": {},
 	}[name]
@@ -39,27 +29,31 @@ func (p Plugins) Run(ctx context.Context, name string, terms []any, options *val
 	items := make([]any, len(terms))
 	for i, term := range terms {
 		var err error
-		if items[i], err = p.one(ctx, name, value.Str(term), known); err != nil {
+		if items[i], err = c.one(name, value.Str(term), known); err != nil {
 			return nil, err
 		}
 	}
-	return items, nil
+	return value.MarkUnsafe(&value.List{Items: items}).(*value.List).Items, nil
 }
 
-func (p Plugins) one(ctx context.Context, name, term string, options *value.Map) (any, error) {
+func (c Controller) one(name, term string, options *value.Map) (any, error) {
 	switch name {
 	case "env":
-		if text, set := p.Caller.LookupEnv(term); set {
+		if text, set := c.Config.Caller.LookupEnv(term); set {
 			return text, nil
 		}
 		return options.Value("default"), nil
 	case "pipe":
-		caller := p.Caller
-		caller.Dir = p.Dir
-		printed, err := program.Output(ctx, caller, config.File{Path: "/bin/sh", Name: "the lookup pipe", Trusted: true}, "-c", term)
+		caller := c.Config.Caller
+		caller.Dir = c.PlaybookDir()
+		printed, err := program.Output(c.Ctx, caller, config.File{Path: "/bin/sh", Name: "the lookup pipe", Trusted: true}, "-c", term)
 		return strings.TrimRightFunc(printed, unicode.IsSpace), err
 	}
-	text, err := p.file(term)
+	path, err := c.Find("files", term)
+	if err != nil {
+		return nil, err
+	}
+	text, err := c.Read(path)
 	if strip, _ := value.Bool(value.Str(options.Value("lstrip"))); strip {
 		text = strings.TrimLeftFunc(text, unicode.IsSpace)
 	}
@@ -67,21 +61,4 @@ func (p Plugins) one(ctx context.Context, name, term string, options *value.Map)
 		text = strings.TrimRightFunc(text, unicode.IsSpace)
 	}
 	return text, err
-}
-
-func (p Plugins) file(name string) (string, error) {
-	paths := []string{p.Caller.ExpandHome(name)}
-	if !filepath.IsAbs(paths[0]) {
-		paths = []string{filepath.Join(p.Dir, "files", name), filepath.Join(p.Dir, name)}
-	}
-	var err error
-	for _, path := range paths {
-		var data []byte
-		if data, err = textfile.Bytes(path); err == nil && value.IsVault(string(data)) {
-			return p.Decrypt(value.Vaulted(data))
-		} else if err == nil {
-			return string(data), nil
-		}
-	}
-	return "", fault.New("cannot look up the file %q: %v", name, textfile.Reason(err))
 }

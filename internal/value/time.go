@@ -94,3 +94,9 @@ func parseTime(text string) (Time, bool) {
 	at := time.Date(n[1], time.Month(n[2]), n[3], n[4], n[5], n[6], n[7]*1000, time.FixedZone("", offset))
 	return Time{Time: at, Zoned: match[8] != ""}, at.Day() == n[3] && int(at.Month()) == n[2]
 }
+
+// LocalTime returns what a clock in t's zone shows, as a Time without a zone.
+func LocalTime(t time.Time) Time {
+	_, offset := t.Zone()
+	return Time{Time: t.UTC().Add(time.Duration(offset) * time.Second).Truncate(time.Microsecond)}
+}

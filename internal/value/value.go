@@ -120,3 +120,18 @@ func MarkUnsafe(v any) any {
 		return leaf
 	})
 }
+
+// AsList returns the items of a list, none for nil, and any other value as the only one.
+func AsList(v any) []any {
+	if items, ok := Items(v); ok || v == nil {
+		return items
+	}
+	return []any{v}
+}
+
+// IsVariableName reports whether a template could name a variable so.
+func IsVariableName(name string) bool {
+	const letters, digits = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
+	return name != "" && strings.Trim(name, letters+digits) == "" && !strings.Contains(digits, name[:1]) &&
+		!strings.Contains(" True False None true false none not ", " "+name+" ")
+}

@@ -1,0 +1,124 @@
+package modules
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"time"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/shell"
+	"github.com/pinhop/pinhop/internal/value"
+	"github.com/pinhop/pinhop/internal/words"
+)
+
+// Job holds the keywords async and poll, and the setting async_dir.
+//
+// A job is a file of JSON in Dir, named by its ID, as Ansible's are. A command cannot write its own
+// result there without Python, so it leaves the makings in a folder beside it, ID.d.
+type Job struct {
+	Limit, Poll time.Duration
+	Dir         string
+
+	id, file string
+}
+
+func (m *Module) runAsJob(c *Call) error {
+	if !m.Async {
+		return failf("This action (%s) does not support async.", m.Name)
+	} else if c.Check {
+		return failf("Check mode is not supported for this task.")
+	}
+	if err := c.locateJob(fmt.Sprintf("j%012d.%d", rand.Int64N(1e12), os.Getpid())); err != nil {
+		return err
+	}
+	err := m.run(c)
+	if m.Name != "command" && m.Name != "shell" { // any other is over in a moment, and only its result has to be left
+		if fault.IsUnreachable(err) {
+			return err
+		} else if err != nil {
+			c.set("failed", true, "msg", Message(err))
+		}
+		err = c.writeJob(c.Result, shell.Request{})
+	}
+	if err != nil {
+		return err
+	}
+	if c.Job.Poll > 0 {
+		return c.await()
+	}
+	c.Result, c.Facts = value.MapOf("changed", true), nil
+	c.setJob(false)
+	return nil
+}
+
+func (c *Call) locateJob(id string) error {
+	dir, err := c.Host.Expand(c.Ctx, c.Job.Dir)
+	c.Job.Dir, c.Job.id, c.Job.file = dir, id, dir+"/"+id
+	return err
+}
+
+func (c *Call) setJob(finished bool) {
+	c.set("ansible_job_id", c.Job.id, "results_file", c.Job.file, "started", true, "finished", finished)
+}
+
+func printJSON(v any) string { return "{ " + shell.Print(value.JSON{}.Append(nil, v)) + "}" }
+
+// writeJob writes a job's file, and then goes on with a request, which finds the path in $_job.
+func (c *Call) writeJob(content *value.Map, then shell.Request) error {
+	then.Text = "_job=" + operand(c.Job.file) + "; case $_job in ./*) _job=$PWD/$_job; esac\n" +
+		"(umask 077 && mkdir -p " + operand(c.Job.Dir) + " && " + printJSON(content) + ` >"$_job") || exit` + "\n" + then.Text
+	wrote, err := c.Host.Command(c.Ctx, then)
+	if err == nil && wrote.Status != 0 {
+		return failf("cannot start the job: %s", wrote.Stderr)
+	}
+	return err
+}
+
+// detach starts a command in a session of its own, which outlives the connection, and is killed at the limit.
+func (c *Call) detach(request shell.Request, about *value.Map) error {
+	job := fmt.Sprintf(`{ trap '' HUP; _at=$1; date +%%s.%%N >"$_at/start"; sleep %d & _timer=$!
+		{ ( say() { echo "$*" >>"$_at/said"; }
+		%s
+		) <"$_at/in" >>"$_at/out" 2>>"$_at/err"; echo $? >"$_at/rc"; date +%%s.%%N >"$_at/end"; kill $_timer; } & _work=$!
+		wait $_timer && { : >"$_at/late"; kill -KILL -$$ || kill -KILL $_work; }; exit; }
+		`, int(c.Job.Limit.Seconds()), request.Text)
+	request.Text = `mkdir -m 700 "$_job.d" && cat >"$_job.d/in" && ` + printJSON(about) + ` >"$_job.d/about" || exit
+		{ ` + shell.Print([]byte(job)) + `} | $(command -v setsid) ` +
+		words.Join(c.Host.Executable) + ` -s "$_job.d" >/dev/null 2>&1 &`
+	return c.writeJob(value.MapOf("started", true, "finished", false, "ansible_job_id", c.Job.id), request)
+}
+
+// await polls a job to its end. It looks more often than it reports, and bears with a host that is away.
+func (c *Call) await() error {
+	start, reports := time.Now(), 0
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second, c.Job.Poll) {
+		c.Host.Release()
+		select {
+		case <-time.After(pause):
+		case <-c.Ctx.Done():
+			return context.Cause(c.Ctx)
+		}
+		c.Result = value.MapOf("changed", false)
+		state, err := c.readJob()
+		overdue := time.Since(start) > c.Job.Limit+c.Job.Poll
+		switch {
+		case fault.IsUnreachable(err) && !overdue:
+		case state == jobFinished:
+			c.Run.Say(fmt.Sprintf("ASYNC %s on %s: jid=%s", map[bool]string{true: "OK", false: "FAILED"}[err == nil], c.Name, c.Job.id))
+			_ = c.eraseJob() // it is only litter
+			return err
+		case state == jobKilled || err == nil && overdue:
+			c.Run.Say(fmt.Sprintf("ASYNC FAILED on %s: jid=%s", c.Name, c.Job.id))
+			c.Result = value.MapOf("changed", false, "async_result", value.MapOf(
+				"ansible_job_id", c.Job.id, "results_file", c.Job.file, "started", true, "finished", false))
+			return failf("async task did not complete within the requested time - %.0fs", c.Job.Limit.Seconds())
+		case err != nil:
+			return err
+		case time.Since(start) >= time.Duration(reports+1)*c.Job.Poll:
+			reports++
+			c.Run.Say(fmt.Sprintf("ASYNC POLL on %s: jid=%s started=True finished=False", c.Name, c.Job.id))
+		}
+	}
+}
