@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/ini"
 	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
 )
@@ -133,6 +133,17 @@ func (a Ansible) path(written string) string {
 	return filepath.Join(filepath.Dir(a.File.Path), path)
 }
 
+// Absolute returns what a path in a setting means: it starts from ansible.cfg if that made the setting, else from the caller's folder.
+func (a Ansible) Absolute(s Setting, written string) string {
+	if s.Source != "" && !strings.HasPrefix(s.Source, "$") {
+		return filepath.Clean(a.path(written))
+	}
+	if written = a.expand(written); filepath.IsAbs(written) {
+		return filepath.Clean(written)
+	}
+	return filepath.Join(a.caller.Dir, written)
+}
+
 func (a Ansible) expand(path string) string {
 	return a.caller.ExpandHome(os.Expand(path, func(name string) string {
 		if text, ok := a.caller.LookupEnv(name); ok {
@@ -212,40 +223,16 @@ func (c *Config) loadAnsible() error {
 	return err
 }
 
-// parseINI reads the dialect of Python's configparser, with ; starting a comment after a value.
+// parseINI returns the values of ansible.cfg by "section.key".
 func parseINI(text, file string) (map[string]value.Entry, error) {
+	sections, err := ini.Dialect{TrailingComments: true, Repeats: true}.Parse(text, file)
 	keys := map[string]value.Entry{}
-	var section, key string
-	var keyIndent int
-	pos := value.Pos{File: file}
-	for raw := range strings.SplitSeq(text, "\n") {
-		pos.Line++
-		for _, comment := range []string{" ;", "\t;"} {
-			raw, _, _ = strings.Cut(raw, comment)
-		}
-		line := strings.TrimSpace(raw)
-		indent := strings.Index(raw, line)
-		separator := strings.IndexAny(line, "=:")
-		switch {
-		case line == "" || line[0] == '#' || line[0] == ';':
-		case key != "" && indent > keyIndent:
-			e := keys[key]
-			e.Value = strings.TrimSpace(e.Value.(string) + "\n" + line)
-			keys[key] = e
-		case line[0] == '[' && strings.Contains(line, "]"):
-			section, key = line[1:strings.LastIndex(line, "]")], ""
-		case section == "" || separator < 1:
-			return nil, fault.At(pos, "expected [SECTION], or KEY = VALUE under one")
-		default:
-			key, keyIndent = section+"."+strings.ToLower(strings.TrimSpace(line[:separator])), indent
-			keys[key] = value.Entry{Value: strings.TrimSpace(line[separator+1:]), Pos: pos}
+	for _, section := range sections.Entries() {
+		for _, e := range section.Value.(*value.Map).Entries() {
+			keys[section.Name()+"."+e.Name()] = value.Entry{Value: unquote(e.Value.(string)), Pos: e.Pos}
 		}
 	}
-	for key, e := range keys {
-		e.Value = unquote(e.Value.(string))
-		keys[key] = e
-	}
-	return keys, nil
+	return keys, err
 }
 
 func unquote(text string) string {
