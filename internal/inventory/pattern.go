@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"net/netip"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -152,18 +151,12 @@ func (inv *Inventory) enumerate(term string) (hosts []string, known bool, err er
 	return found.names, known || len(found.names) > 0, err
 }
 
-// asGlob makes a shell's pattern into one for path.Match, to which a slash would be special.
-var asGlob = strings.NewReplacer("[!", "[^", `\`, `\\`, "/", "\x00")
-
 // matcher returns a test for names, which sets problem if it cannot tell.
 func matcher(term string, problem *error) func(name string) bool {
 	text, isRegex := strings.CutPrefix(term, "~")
 	if !isRegex {
-		glob := asGlob.Replace(term)
-		return func(name string) bool {
-			matched, _ := path.Match(glob, strings.ReplaceAll(name, "/", "\x00")) // a bad pattern can still be a name
-			return matched || name == term
-		}
+		matches := pyregex.Wildcard(term)
+		return func(name string) bool { return matches(name) || name == term }
 	}
 	pattern, err := pyregex.Compile(text, 0)
 	if err != nil {
