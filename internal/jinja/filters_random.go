@@ -42,24 +42,30 @@ func (a *args) chooser(seed any) (below func(n int) int) {
 	if seed == nil {
 		return rand.IntN
 	}
-	number, isWhole := value.Big(seed)
-	if _, isFloat := seed.(float64); !isWhole {
-		a.require(!isFloat, "pinhop does not support a float as the seed")
-		text := []byte(a.str(seed))
-		sum := sha512.Sum512(text)
-		number = new(big.Int).SetBytes(append(text, sum[:]...))
+	if number, isWhole := value.Big(seed); isWhole {
+		a.spend(twisterSize + number.BitLen())
+		return newTwister(number).below
 	}
-	a.spend(twisterSize + number.BitLen())
-	t := newTwister(number)
-	return func(n int) int {
-		for size := bits.Len(uint(n)); ; {
-			drawn := uint64(t.next() >> max(0, 32-size))
-			if size > 32 {
-				drawn |= uint64(t.next()>>(64-size)) << 32
-			}
-			if drawn < uint64(n) {
-				return int(drawn)
-			}
+	_, isFloat := seed.(float64)
+	a.require(!isFloat, "pinhop does not support a float as the seed")
+	a.spend(twisterSize + 8*(len(a.str(seed))+sha512.Size))
+	return Seeded(a.str(seed))
+}
+
+// Seeded returns the source of numbers below n that Python has for a text as its seed.
+func Seeded(seed string) (below func(n int) int) {
+	sum := sha512.Sum512([]byte(seed))
+	return newTwister(new(big.Int).SetBytes(append([]byte(seed), sum[:]...))).below
+}
+
+func (t *twister) below(n int) int {
+	for size := bits.Len(uint(n)); ; {
+		drawn := uint64(t.next() >> max(0, 32-size))
+		if size > 32 {
+			drawn |= uint64(t.next()>>(64-size)) << 32
+		}
+		if drawn < uint64(n) {
+			return int(drawn)
 		}
 	}
 }

@@ -84,14 +84,30 @@ func (r *run) export(settled any) any {
 func (env *Env) Text(source, file string, vars Vars) (text string, err error) {
 	f := env.start(vars)
 	defer catch(&err)
-	for _, e := range env.Syntax.Entries() {
+	t, out := f.file(source, file)
+	return t.restoreNewlines(out.text(f)), nil
+}
+
+// Value is Text, but a file that prints only one value keeps that value's type, and one that prints nothing is nil.
+func (env *Env) Value(source, file string, vars Vars) (v any, err error) {
+	f := env.start(vars)
+	defer catch(&err)
+	t, out := f.file(source, file)
+	if _, isText := out.only.(string); isText || out.pieces > 1 || source == "" {
+		return t.restoreNewlines(out.text(f)), nil
+	}
+	return f.export(f.settle(out.only)), nil
+}
+
+func (f *frame) file(source, file string) (*template, *output) {
+	for _, e := range f.env.Syntax.Entries() {
 		if f.at.origin.File = file; !f.syntax.set(e.Name(), value.Str(e.Value)) {
 			f.fail("%s cannot be set to that", e.Name())
 		}
 	}
 	t, out := compiled(source, false, f.syntax, value.Pos{File: file}), new(output)
 	f.below(value.Pos{File: file}, out).template(t)
-	return t.restoreNewlines(out.text(f)), nil
+	return t, out
 }
 
 // IsUndefined reports whether err says that a variable is undefined.

@@ -1,5 +1,5 @@
 // Package lookup is what a template or a task can reach on the controller: files along the search path,
-// template files, and the lookup plugins. It may import config, program, argspec and jinja.
+// template files, and the lookup plugins. It may import config, ini, program, argspec and jinja.
 package lookup
 
 import (

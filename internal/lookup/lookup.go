@@ -1,64 +1,166 @@
 package lookup
 
 import (
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
-	"unicode"
 
-	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/jinja"
-	"github.com/pinhop/pinhop/internal/program"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
-// run returns one item for each term.
-func (c Controller) run(name string, terms []any, options *value.Map, _ jinja.Vars) ([]any, error) {
-	known := map[string]*value.Map{
-		"env": value.MapOf("default", ""), "file": value.MapOf("lstrip", false, "rstrip", true), "unvault": {}, "pipe": {},
-	}[name]
-	if known == nil {
-		return nil, fault.New("pinhop has no lookup %q", name).
-			WithHint("it has env, file, pipe, unvault and vars; any other works under `pinhop wrap`")
-	}
-	for _, e := range options.Entries() {
-		if _, ok := known.Get(e.Key); !ok {
-			return nil, fault.New("the lookup %s has no option %q", name, e.Name())
-		}
-		known.Set(e)
-	}
-	items := make([]any, len(terms))
-	for i, term := range terms {
-		var err error
-		if items[i], err = c.one(name, value.Str(term), known); err != nil {
-			return nil, err
-		}
-	}
-	return value.MarkUnsafe(&value.List{Items: items}).(*value.List).Items, nil
+type plugin struct {
+	options []argspec.Option
+	// outside says that the text in its items was not among its terms, and so must never be rendered.
+	outside bool
+	// general says that its home is community.general.
+	general bool
+	run     func(*call) ([]any, error)
 }
 
-func (c Controller) one(name, term string, options *value.Map) (any, error) {
-	switch name {
-	case "env":
-		if text, set := c.Config.Caller.LookupEnv(term); set {
-			return text, nil
-		}
-		return options.Value("default"), nil
-	case "pipe":
-		caller := c.Config.Caller
-		caller.Dir = c.PlaybookDir()
-		printed, err := program.Output(c.Ctx, caller, config.File{Path: "/bin/sh", Name: "the lookup pipe", Trusted: true}, "-c", term)
-		return strings.TrimRightFunc(printed, unicode.IsSpace), err
+var plugins = map[string]plugin{}
+
+// Names returns the short names of all lookups.
+func Names() []string {
+	names := append(slices.Collect(maps.Keys(plugins)), "vars")
+	slices.Sort(names)
+	return names
+}
+
+// call is one use of a lookup.
+type call struct {
+	Controller
+	name  string
+	spec  argspec.Spec
+	terms []any
+	vars  jinja.Vars
+
+	given *value.Map     // the options so far
+	args  argspec.Values // the same, converted and with defaults
+}
+
+func (c Controller) run(name string, terms []any, options *value.Map, vars jinja.Vars) ([]any, error) {
+	short, general := strings.CutPrefix(name, "community.general.")
+	p, found := plugins[short]
+	if !found || general && !p.general {
+		return nil, fault.New("pinhop has no lookup %q", name).
+			WithHint("it has those of ansible.builtin; any other works under `pinhop wrap`").DidYouMean(name, Names())
 	}
-	path, err := c.Find("files", term)
-	if err != nil {
+	if vars == nil {
+		vars = jinja.Over(nil, nil)
+	}
+	use := &call{Controller: c, name: short, spec: argspec.Spec{Options: p.options}, terms: terms, vars: vars}
+	if err := use.set(options); err != nil {
 		return nil, err
 	}
-	text, err := c.Read(path)
-	if strip, _ := value.Bool(value.Str(options.Value("lstrip"))); strip {
-		text = strings.TrimLeftFunc(text, unicode.IsSpace)
+	items, err := p.run(use)
+	if err != nil {
+		return nil, err
+	} else if p.outside {
+		items, _ = value.Items(value.MarkUnsafe(value.Tuple(items)))
 	}
-	if strip, _ := value.Bool(value.Str(options.Value("rstrip"))); strip {
-		text = strings.TrimRightFunc(text, unicode.IsSpace)
-	}
-	return text, err
+	return items, nil
 }
+
+// set lays options over those that were given so far. One that is null counts as not given.
+func (c *call) set(options *value.Map) error {
+	names := c.spec.Names()
+	c.given = c.given.Clone()
+	for _, e := range options.Entries() {
+		if !slices.Contains(names, e.Name()) {
+			unknown := fault.New("the lookup %s has no option %q", c.name, e.Name())
+			return unknown.Suggest(e.Name(), append(names, "errors", "wantlist"))
+		} else if e.Value != nil && e.Value != jinja.Omit {
+			c.given.Set(e)
+		}
+	}
+	var problems []string
+	if c.args, problems = c.spec.Check(c.given); problems != nil {
+		return c.failf("%s", problems[0])
+	}
+	return nil
+}
+
+func (c *call) failf(format string, args ...any) *fault.Error {
+	return fault.New(format, args...).At("the lookup " + c.name)
+}
+
+func (c *call) warn(err error) {
+	if c.Warn != nil {
+		c.Warn(err)
+	}
+}
+
+// eachTerm makes a lookup of a function that takes one term, as text.
+func eachTerm(one func(c *call, term string) ([]any, error)) func(*call) ([]any, error) {
+	return func(c *call) (all []any, _ error) {
+		for _, term := range c.terms {
+			text, ok := value.Text(term)
+			if !ok {
+				return nil, c.failf("each term must be text").WithHint("give the items of a list as terms with *, as in query('%s', *names)", c.name)
+			}
+			items, err := one(c, text)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, items...)
+		}
+		return all, nil
+	}
+}
+
+var (
+	termWord   = regexp.MustCompile(`(?s)(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\S)+`)
+	termOption = regexp.MustCompile(`(?s)^(\w+)=(.*)`)
+)
+
+// setFrom sets the options that a term has as KEY=VALUE, and returns its other words.
+func (c *call) setFrom(term string) (rest string, _ error) {
+	var words []string
+	options := new(value.Map)
+	for _, word := range termWord.FindAllString(term, -1) {
+		pair := termOption.FindStringSubmatch(word)
+		if pair == nil {
+			words = append(words, strings.ReplaceAll(word, `\=`, "="))
+			continue
+		}
+		text := pair[2]
+		if n := len(text); n > 1 && text[0] == text[n-1] && (text[0] == '"' || text[0] == '\'') {
+			text = text[1 : n-1]
+		}
+		options.Put(pair[1], value.Unescape(text))
+	}
+	return strings.Join(words, " "), c.set(options)
+}
+
+// variable returns the rendered value of the last of these variables that is set.
+func (c *call) variable(names ...string) (v any, name string, _ error) {
+	for _, name := range slices.Backward(names) {
+		if e, found, err := c.vars.Get(name); err != nil {
+			return nil, "", err
+		} else if found {
+			v, err = c.Env().Render(e.Value, e.Pos, c.vars)
+			return v, name, err
+		}
+	}
+	return nil, "", nil
+}
+
+// compute evaluates one of Jinja's expressions over names and values, which take turns and stay data.
+func (c *call) compute(expression string, pairs ...any) (any, error) {
+	v, err := new(jinja.Env).Eval(expression, value.Pos{File: "the lookup " + c.name}, jinja.Over(value.MarkUnsafe(value.MapOf(pairs...)).(*value.Map), nil))
+	if err != nil {
+		return nil, fault.New("%s", fault.FirstLine(err))
+	}
+	return value.Convert(v, func(leaf any) any {
+		if text, ok := leaf.(value.Unsafe); ok {
+			return string(text)
+		}
+		return leaf
+	}), nil
+}
+
+func anyOf[T any](items []T) []any { return value.ListOf(items).Items }

@@ -31,16 +31,20 @@ type Template struct {
 
 // Render returns a template file's text, with the variables that Ansible adds for one.
 func (c Controller) Render(t Template, vars jinja.Vars) (string, error) {
+	return render(c, t, vars, (*jinja.Env).Text)
+}
+
+func render[T any](c Controller, t Template, vars jinja.Vars, as func(*jinja.Env, string, string, jinja.Vars) (T, error)) (none T, _ error) {
 	if c.depth++; c.depth > maxDepth {
-		return "", fault.At(t.Name, "templates look one another up more than %d deep", maxDepth)
+		return none, fault.At(t.Name, "templates look one another up more than %d deep", maxDepth)
 	}
 	info, err := os.Stat(t.Path)
 	if err != nil {
-		return "", fault.At(t.Name, "%v", textfile.Reason(err))
+		return none, fault.At(t.Name, "%v", textfile.Reason(err))
 	}
 	source, err := c.Read(t.Path)
 	if err != nil {
-		return "", err
+		return none, err
 	}
 	env := c.Env()
 	env.Syntax, env.File = t.Syntax, func(name string) (string, error) {
@@ -51,7 +55,7 @@ func (c Controller) Render(t Template, vars jinja.Vars) (string, error) {
 		}
 		return c.Read(path)
 	}
-	return env.Text(source, t.Path, jinja.Over(c.about(t, info, vars), vars))
+	return as(env, source, t.Path, jinja.Over(c.about(t, info, vars), vars))
 }
 
 func (c Controller) about(t Template, info fs.FileInfo, vars jinja.Vars) *value.Map {
