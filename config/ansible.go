@@ -92,13 +92,19 @@ func (a Ansible) Lookup(env, keys string) (Setting, bool) {
 
 // PluginPath returns the folders in which Ansible looks for plugins of a kind, such as "callback".
 func (a Ansible) PluginPath(kind string) []string {
-	setting, inFile, ok := a.lookup(spelling{env: "ANSIBLE_" + strings.ToUpper(kind) + "_PLUGINS", keys: "defaults." + kind + "_plugins"})
+	return a.SearchPath("ANSIBLE_"+strings.ToUpper(kind)+"_PLUGINS", "defaults."+kind+"_plugins", "plugins/"+kind)
+}
+
+// SearchPath returns a setting that lists folders, named as for Lookup. Its default is a folder in
+// Ansible's home and in /usr/share/ansible. A leading ~ may be left in them.
+func (a Ansible) SearchPath(env, keys, folder string) []string {
+	setting, inFile, ok := a.lookup(spelling{env: env, keys: keys})
 	if !ok {
 		home := "~/.ansible"
 		if setting, _, ok := a.lookup(spelling{env: "ANSIBLE_HOME", keys: "defaults.home"}); ok {
 			home = setting.Value
 		}
-		return []string{home + "/plugins/" + kind, "/usr/share/ansible/plugins/" + kind}
+		return []string{home + "/" + folder, "/usr/share/ansible/" + folder}
 	}
 	folders := filepath.SplitList(setting.Value)
 	if inFile {

@@ -61,13 +61,14 @@ func execute(ctx context.Context) error {
 		Use:   "pinhop",
 		Short: "Send each SSH connection to the host that it names",
 		Example: `  pinhop demo
+  pinhop play -i hosts site.yml
   pinhop wrap -- ansible-playbook -i hosts site.yml
   pinhop explain -i hosts db`,
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRun: func(*cobra.Command, []string) { began = true },
 	}
 	root.PersistentFlags().String("config", "", "use `FILE` in place of pinhop.yaml")
-	root.AddCommand(wrapCommand(), connectCommand(), sshConfigCommand(), explainCommand(), inventoryCommand(), hostsCommand(),
+	root.AddCommand(playCommand(), wrapCommand(), connectCommand(), sshConfigCommand(), explainCommand(), inventoryCommand(), hostsCommand(),
 		statusCommand(), forgetCommand(), stopCommand(), daemonCommand(), demoCommand(), askCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !began {
@@ -96,7 +97,10 @@ func addVaultFlags(cmd *cobra.Command) {
 	flags.StringArray("vault-password-file", nil, "the same, from `FILE`, without a label")
 	flags.BoolP("ask-vault-pass", "J", false, "ask for a vault's password")
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName { // Ansible's other spellings
-		others := map[string]string{"vault-pass-file": "vault-password-file", "ask-vault-password": "ask-vault-pass", "inventory-file": "inventory"}
+		others := map[string]string{
+			"vault-pass-file": "vault-password-file", "ask-vault-password": "ask-vault-pass", "inventory-file": "inventory",
+			"key-file": "private-key", "conn-pass-file": "connection-password-file", "become-pass-file": "become-password-file",
+		}
 		return pflag.NormalizedName(cmp.Or(others[name], name))
 	})
 }

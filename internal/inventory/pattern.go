@@ -35,8 +35,8 @@ var (
 	subscript   = regexp.MustCompile(`^(.+)\[(?:(-?\d+)|(\d+)[:-](\d*))\]$`)
 )
 
-// terms splits a pattern at commas or, if it has none and is no IPv6 address, at colons.
-func terms(pattern string) []string {
+// Terms splits a pattern at commas or, if it has none and is no IPv6 address, at colons.
+func Terms(pattern string) []string {
 	if _, err := netip.ParseAddr(strings.TrimSpace(pattern)); err != nil && !strings.Contains(pattern, ",") {
 		return patternTerm.FindAllString(pattern, -1)
 	}
@@ -53,7 +53,7 @@ func terms(pattern string) []string {
 // nothing. A term @FILE stands for the lines of that file, as in --limit.
 func (v *View) Select(pattern string) (hosts, unmatched []string, err error) {
 	var all []string
-	for _, term := range terms(pattern) {
+	for _, term := range Terms(pattern) {
 		name, isFile := strings.CutPrefix(term, "@")
 		if !isFile {
 			all = append(all, term)

@@ -53,6 +53,12 @@ var magicNames = []string{
 	"ansible_config_file",
 }
 
+// MagicNames returns the variables that Ansible sets from the inventory.
+func MagicNames() []string { return magicNames }
+
+// Magic returns one of them for a host, or nil.
+func (v *View) Magic(host, name string) any { return (&scope{view: v, name: host}).magic(name) }
+
 // magic returns a variable that Ansible sets itself, or nil.
 func (s *scope) magic(name string) any {
 	h, own := s.view.host(s.name)

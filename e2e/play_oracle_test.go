@@ -1,0 +1,231 @@
+package e2e_test
+
+// Each file in testdata/plays is a project, which both `pinhop play` and ansible-playbook run, with -v, on
+// real hosts. They must agree on each task's status and result, the diffs, the recap, the exit status, and the
+// files that are left in {{ w }}, a folder of each host's own. The controller's is <dir>/out.
+//
+// The hosts are a and b in the group web, and c in db, unless the case has a file "hosts". In any file,
+// testbed's placeholders such as <a>, <dir> and <nowhere> are filled in. A file that starts with #! is executable.
+// Before the first file, a case may have these lines:
+//
+//	run: ARGUMENTS     for each run of site.yml, one after the other on the same files; the default is one without any
+//	env: NAME=VALUE
+//	volatile: KEY...   further keys of results, at any depth, whose values are not compared
+//	unordered          tasks need be in the same order only for each host
+//	newest             the case is not run on Ansible 2.14, on which only statuses, recap and files are compared
+//
+// Where a task's name ends in ~, the wording of its msg is not compared.
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/pinhop/pinhop/internal/testbed"
+	"github.com/pinhop/pinhop/internal/words"
+)
+
+type playCase struct {
+	*bed
+	archive  *txtar.Archive
+	settings map[string][]string
+	detailed bool
+}
+
+func TestPlayAgreesWithAnsible(t *testing.T) {
+	t.Parallel()
+	paths, err := filepath.Glob("testdata/plays/*.txtar")
+	testbed.Must(t, err)
+	for name, playbook := range testbed.Ansibles(t) {
+		version, err := exec.Command(playbook, "--version").Output()
+		testbed.Must(t, err)
+		old := strings.Contains(string(version), "core 2.14.")
+		for _, path := range paths {
+			c := playCase{settings: map[string][]string{}, detailed: !old}
+			c.archive, err = txtar.ParseFile(path)
+			testbed.Must(t, err)
+			for line := range strings.Lines(string(c.archive.Comment)) {
+				key, text, _ := strings.Cut(strings.TrimSpace(line), ":")
+				c.settings[key] = append(c.settings[key], strings.TrimSpace(text))
+			}
+			if old && c.settings["newest"] != nil {
+				continue
+			}
+			t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar")+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				c.bed = testbed.WithAnsible(t, playbook)
+				c.Hosts("a", "b", "c")
+				for _, setting := range append([]string{"ANSIBLE_PIPELINING=1", "ANSIBLE_SSH_CONTROL_PATH_DIR=<home>/cp"}, c.settings["env"]...) {
+					name, text, _ := strings.Cut(setting, "=")
+					c.Setenv(name, text)
+				}
+				ours, theirs := c.transcript("pinhop", "play"), c.transcript("ansible-playbook")
+				if ours != theirs {
+					t.Errorf("the runs differ:\n%s", udiff.Unified("ansible-playbook", "pinhop play", theirs, ours))
+				}
+			})
+		}
+	}
+}
+
+// transcript lays out the project afresh, runs it, and returns all that is compared.
+func (c playCase) transcript(command ...string) string {
+	folders := []string{"<hosts>/a/w", "<hosts>/b/w", "<hosts>/c/w", "out"}
+	for _, folder := range folders {
+		testbed.Must(c.T, os.RemoveAll(c.Path(folder)))
+		testbed.Must(c.T, os.MkdirAll(c.Path(folder), 0o755))
+	}
+	c.Write("hosts", "[web]\na ansible_host=<a>\nb ansible_host=<b>\n[db]\nc ansible_host=<c>\n")
+	c.Write("where", "[all:vars]\nw=<hosts>/{{ inventory_hostname }}/w\n")
+	for _, file := range c.archive.Files {
+		c.Write(file.Name, string(file.Data))
+		if strings.HasPrefix(string(file.Data), "#!") {
+			testbed.Must(c.T, os.Chmod(c.Path(file.Name), 0o755))
+		}
+	}
+
+	var out strings.Builder
+	runs := c.settings["run"]
+	if runs == nil {
+		runs = []string{""}
+	}
+	for _, line := range runs {
+		args, err := words.Split(line)
+		testbed.Must(c.T, err)
+		done := c.Run(slices.Concat(command, []string{"-v", "-i", "hosts", "-i", "where", "site.yml"}, args)...)
+		if !strings.Contains(done.Stdout, "PLAY") && !strings.Contains(done.Stdout, "playbook:") {
+			c.T.Errorf("%s ran nothing", command[0])
+		}
+		fmt.Fprintf(&out, "== %s\n%sexit status %d\n", line, c.digest(done.Stdout), done.Status)
+		for _, folder := range folders {
+			out.WriteString(c.files(c.Path(folder)))
+		}
+	}
+	return out.String()
+}
+
+var (
+	banner     = regexp.MustCompile(`^((?:PLAY|TASK|RUNNING HANDLER|CUSTOM STATS)\b.*?) \*{3,}$`)
+	resultLine = regexp.MustCompile(`^(?:ok|changed|skipping|fatal|failed|FAILED - RETRYING): \[([^] ]+)`)
+	otherLine  = regexp.MustCompile(`^(included: |\.\.\.ignoring$|skipping: no hosts|\S+ +: ok=|\t\S+: \{|  play #|    (pattern|hosts|tasks)|      \S)`)
+	// changing matches what differs from run to run: the names of backups, jobs and temporary files.
+	changing = regexp.MustCompile(`\.\d+\.\d{4}-\d\d-\d\d@[\d:]+~|\bj\d{6,}\.\d+`)
+)
+
+// digest returns Ansible's output without what only one engine says, and with each task's lines by host.
+func (c playCase) digest(output string) string {
+	var all, section []string
+	title, pending, listing := "", "", !strings.Contains(output, "PLAY")
+	flush := func() {
+		slices.SortStableFunc(section, func(a, b string) int { return strings.Compare(a[:strings.Index(a, " ")], b[:strings.Index(b, " ")]) })
+		all, section = append(all, section...), nil
+	}
+	for output != "" {
+		line, rest, _ := strings.Cut(output, "\n")
+		switch host := resultLine.FindStringSubmatch(line); {
+		case banner.MatchString(line):
+			if title = banner.FindStringSubmatch(line)[1]; c.settings["unordered"] == nil {
+				flush()
+				all = append(all, title)
+			}
+		case strings.HasPrefix(line, "--- before") || strings.HasPrefix(line, "diff skipped"):
+			diff, after, _ := strings.Cut(output, "\n\n")
+			if strings.HasPrefix(line, "diff") {
+				diff, after = line, rest
+			}
+			if rest = after; c.detailed {
+				pending += regexp.MustCompile(`(?m)^\+\+\+ after: .*/(tmp\w*|ansible-local-.*)(/|$).*`).ReplaceAllString(diff, "+++ after") + "\n"
+			}
+		case host != nil:
+			line, rest = c.result(output, title)
+			section, pending = append(section, host[1]+" | "+title+" | "+pending+line), ""
+		case otherLine.MatchString(line) && (listing || line[0] != ' ') && (c.detailed || !regexp.MustCompile(`^included: [^/]`).MatchString(line)):
+			if subject, hosts, ok := strings.Cut(line, " for "); ok && !listing {
+				hosts, item, _ := strings.Cut(hosts, " => ")
+				line = fmt.Sprint(subject, slices.Sorted(strings.SplitSeq(hosts, ", ")), item)
+			}
+			section = append(section, "~ "+line)
+		}
+		output = rest
+	}
+	flush()
+	return changing.ReplaceAllString(strings.Join(all, "\n")+"\n", "*")
+}
+
+// result returns the result that output starts with, on one line.
+func (c playCase) result(output, title string) (line, rest string) {
+	line, rest, _ = strings.Cut(output, "\n")
+	for at := range len(line) {
+		var result map[string]any
+		decoder := json.NewDecoder(strings.NewReader(output[at+min(4, len(line)-at):]))
+		if decoder.UseNumber(); !strings.HasPrefix(line[at:], " => {") || decoder.Decode(&result) != nil {
+			continue
+		}
+		line, rest = strings.TrimSpace(line[:at]), output[at+4+int(decoder.InputOffset()):]
+		if strings.HasSuffix(title, "~]") || strings.HasSuffix(line, "UNREACHABLE!") {
+			result = map[string]any{"all but the wording": c.steady(result, "msg", "message", "reason", "changed", "include")}
+		}
+		if text, _ := json.Marshal(c.steady(result)); c.detailed {
+			line += " " + string(text)
+		}
+		break
+	}
+	if !c.detailed { // 2.14 hides a secret item in other words
+		line = strings.NewReplacer("(item=None)", "", "(item=(censored due to no_log))", "").Replace(line)
+	}
+	return strings.TrimSpace(line), rest
+}
+
+// steady returns a result without what tells of Python, nor the values that differ from run to run.
+func (c playCase) steady(v any, without ...string) any {
+	switch v := v.(type) {
+	case []any:
+		for i := range v {
+			v[i] = c.steady(v[i], without...)
+		}
+	case map[string]any:
+		volatile := strings.Fields("start end stop delta " + strings.Join(c.settings["volatile"], " "))
+		maps.DeleteFunc(v, func(key string, _ any) bool {
+			return slices.Contains(without, key) || slices.Contains(strings.Fields("invocation exception warnings deprecations _ansible_no_log"), key)
+		})
+		for key := range v {
+			if v[key] = c.steady(v[key], without...); slices.Contains(volatile, key) && v[key] != nil {
+				v[key] = "*"
+			}
+		}
+	}
+	return v
+}
+
+// files lists what a folder holds.
+func (c playCase) files(folder string) string {
+	var out strings.Builder
+	testbed.Must(c.T, filepath.Walk(folder, func(path string, info fs.FileInfo, err error) error {
+		if err != nil || path == folder {
+			return err
+		}
+		content, _ := os.Readlink(path)
+		stat := info.Sys().(*syscall.Stat_t)
+		if info.Mode().IsRegular() {
+			if content = c.Read(path); len(content) > 2000 {
+				content = fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
+			}
+		}
+		fmt.Fprintf(&out, "%q %v %d:%d, %d links: %q\n", changing.ReplaceAllString(path, "*"), info.Mode(), stat.Uid, stat.Gid, stat.Nlink, content)
+		return nil
+	}))
+	return out.String()
+}

@@ -1,0 +1,256 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/modules"
+	"github.com/pinhop/pinhop/internal/playbook"
+	"github.com/pinhop/pinhop/internal/report"
+	"github.com/pinhop/pinhop/internal/value"
+)
+
+// attempt is a task on one host, for one item of its loop.
+type attempt struct {
+	*job
+	*outcome
+	k keywords
+	// target is where it runs, once that is known.
+	target *target
+}
+
+func (j *job) begin(s *scope) *attempt {
+	a := &attempt{job: j, outcome: new(outcome), k: keywords{scope: s}}
+	// If it cannot be told whether the task has secrets, it has.
+	own := keywords{scope: s}
+	a.secret = own.flag("no_log") || own.problem != nil
+	a.k.problem = own.problem
+	return a
+}
+
+// end decides whether a failure counts.
+func (a *attempt) end() *outcome {
+	own := keywords{scope: a.k.scope} // one that cannot be rendered is not true
+	a.ignored = a.status == report.Failed && own.flag("ignore_errors") || a.status == report.Unreachable && own.flag("ignore_unreachable")
+	return a.outcome
+}
+
+func (a *attempt) skip(unmet any) {
+	a.status = report.Skipped
+	a.result = value.MapOf("changed", false, "skipped", true, "skip_reason", "Conditional result was False", "false_condition", unmet)
+}
+
+func (j *job) attempt(s *scope, loop *value.Map) *outcome {
+	a := j.begin(s)
+	holds, unmet, err := s.holds(j.task.Gathered("when")...)
+	switch err = cmp.Or(s.err, err); {
+	case err != nil:
+	case !holds:
+		a.skip(unmet)
+	case j.task.Kind != playbook.Module:
+		err = a.include(loop)
+	default:
+		err = a.callModule()
+	}
+	if err != nil {
+		a.outcome.fail(err)
+	}
+	a.register()
+	return a.end()
+}
+
+// register lets the task's own conditions, and its later items, see its result.
+func (a *attempt) register() {
+	if name := a.task.Keywords.Value("register"); name != nil {
+		a.k.top.Put(name, value.MarkUnsafe(a.result))
+	}
+}
+
+func (a *attempt) callModule() error {
+	k := &a.k
+	a.target = a.aim()
+	m, args, err := a.arguments()
+	if err := cmp.Or(k.problem, err); err != nil {
+		return err
+	}
+	own := a.task.Keywords
+	until, _ := own.Get("until")
+	hasUntil := len(value.AsList(until.Value)) > 0
+	retries := k.number("retries", map[bool]int{true: 3}[hasUntil])
+	delay, given := k.of(own, "delay").Value.(float64)
+	if !given {
+		delay = 5
+	}
+	if !m.Local || retries > 0 {
+		defer a.track(a)()
+	}
+
+	for n := 1; ; n++ {
+		if err := a.execute(m, args); err != nil || a.status == report.Unreachable {
+			return err
+		}
+		if retries > 0 {
+			a.result.Put("attempts", int64(n))
+		}
+		if a.judge(); retries <= 0 {
+			break
+		}
+		done := a.status != report.Failed
+		if hasUntil {
+			if done, _, err = k.holds(until); err != nil {
+				return err
+			}
+		}
+		if done {
+			break
+		} else if n > retries {
+			a.status = report.Failed
+			a.result.Update(value.MapOf("attempts", int64(retries), "failed", true))
+			break
+		}
+		retry := a.event(a.job, report.Retry)
+		retry.Text, retry.RetriesLeft = cmp.Or(k.title(a.task), a.task.Action), retries+1-n
+		a.tell(retry)
+		if err := sleep(a.ctx, time.Duration(delay*float64(time.Second))); err != nil {
+			return err
+		}
+	}
+	if a.status == report.Changed {
+		for _, name := range flattened(k.value("notify")) {
+			a.outcome.notify = append(a.outcome.notify, value.Str(name))
+		}
+	}
+	return k.problem
+}
+
+// execute runs the module once. It returns an error only if the module could not be started.
+func (a *attempt) execute(m *modules.Module, args *value.Map) (err error) {
+	k := &a.k
+	seconds := func(keyword string, otherwise int) time.Duration {
+		return time.Duration(k.number(keyword, otherwise)) * time.Second
+	}
+	call := &modules.Call{
+		Ctx: a.ctx, Check: k.flag("check_mode"), Diff: k.flag("diff"), Verbosity: a.Verbosity, Name: a.host.name,
+		Controller: k.controller(), Env: k.env, Vars: k.scope, At: a.task.At, Run: a, Job: modules.Job{Limit: seconds("async", 0), Poll: seconds("poll", 15)},
+	}
+	limit := seconds("timeout", 0)
+	if !m.Local {
+		if call.Host, call.Job.Dir, err = a.target.shell(); err != nil {
+			return err
+		}
+		defer call.Host.Release()
+	}
+	if k.problem != nil {
+		return k.problem
+	}
+	overdue := fault.New("Task failed: Timed out after %.0f second(s).", limit.Seconds())
+	if limit > 0 {
+		var cancel context.CancelFunc
+		call.Ctx, cancel = context.WithTimeoutCause(a.ctx, limit, overdue)
+		defer cancel()
+	}
+
+	err = m.Execute(call, args)
+	a.result, a.verbose, a.diff, a.learned, a.outcome.stats = call.Result, call.Verbose, call.Diff, nil, nil
+	switch {
+	case errors.Is(context.Cause(call.Ctx), overdue) && err != nil:
+		a.result = value.MapOf("changed", false, "timedout", value.MapOf("period", int64(limit.Seconds())))
+		a.outcome.fail(overdue)
+	case err != nil && fault.IsUnreachable(err):
+		a.result = nil
+		a.outcome.fail(err)
+		return nil
+	case err != nil:
+		a.outcome.fail(err)
+	}
+	for _, stream := range []string{"stdout", "stderr"} {
+		if text, ok := a.result.Value(stream).(string); ok && m.Name != "debug" && m.Name != "pause" {
+			a.result.Put(stream+"_lines", modules.Lines(text))
+		}
+	}
+	if a.result.Value("failed") == nil {
+		a.result.Put("failed", false)
+	}
+	a.keep(m, call)
+	return nil
+}
+
+// keep notes what a module has set. The task's conditions and later items see it at once, and others if the task succeeds.
+func (a *attempt) keep(m *modules.Module, call *modules.Call) {
+	if call.Stats != nil {
+		a.outcome.stats = []*value.Map{call.Stats}
+	}
+	if call.Facts == nil && call.Variables == nil {
+		return
+	}
+	l := learned{facts: value.MarkUnsafe(call.Facts.Clone()).(*value.Map), set: call.Variables}
+	if m.Name == "include_vars" {
+		l.included, l.set = l.set, nil
+	}
+	if a.delegate != "" && a.k.flag("delegate_facts") {
+		l.host = a.target.host()
+	} else {
+		for _, e := range call.Variables.Entries() {
+			if _, beaten := a.extra.Get(e.Key); !beaten {
+				a.k.top.Set(e)
+			}
+		}
+	}
+	a.learned = []learned{l}
+}
+
+// judge applies changed_when and failed_when, and sets the status.
+func (a *attempt) judge() {
+	for _, verdict := range []string{"changed", "failed"} {
+		e, _ := a.task.Keywords.Get(verdict + "_when")
+		if len(value.AsList(e.Value)) == 0 || a.result.Value("skipped") == true || a.result.Value("timedout") != nil {
+			continue
+		}
+		a.register()
+		holds, _, err := a.k.holds(e)
+		if err != nil {
+			a.result.Update(value.MapOf("failed", true, verdict+"_when_result", modules.Message(err)))
+			break
+		} else if a.result.Put(verdict, holds); verdict == "failed" {
+			a.result.Put("failed_when_result", holds)
+		}
+	}
+	a.register()
+	a.status = report.OK
+	for _, status := range []report.Status{report.Changed, report.Skipped, report.Failed} {
+		if a.result.Value(string(status)) == true {
+			a.status = status
+		}
+	}
+}
+
+// Warn is as in modules.Run.
+func (a *attempt) Warn(message string) {
+	if !a.secret {
+		a.run.Warn(message)
+	}
+}
+
+// Say is as in modules.Run.
+func (a *attempt) Say(line string) {
+	a.tell(report.Event{Kind: report.Note, Task: a.shown, Host: a.host.name, Text: line})
+}
+
+// Lock is as in modules.Run.
+func (a *attempt) Lock(path string) (unlock func()) {
+	lock, _ := a.edits.LoadOrStore(fmt.Sprintf("%q %q", a.target.machine(), path), new(sync.Mutex))
+	lock.(*sync.Mutex).Lock()
+	return lock.(*sync.Mutex).Unlock
+}
+
+func (a *attempt) shownDelegate() string {
+	if a.secret && a.task.Keywords.Value("loop") != nil { // it may be the item
+		return ""
+	}
+	return a.delegate
+}

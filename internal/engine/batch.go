@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/pinhop/pinhop/internal/playbook"
+	"github.com/pinhop/pinhop/internal/report"
+)
+
+// runBatch runs the play on some hosts, and reports whether the playbook goes on: not if all of them
+// have just been lost, nor if too many have.
+func (p *play) runBatch(batch []*host) (goOn bool) {
+	lost := func(h *host) bool { return h.failed || h.unreachable }
+	fresh := !slices.ContainsFunc(batch, lost)
+	p.batch, p.failures = batch, 0
+	clear(p.lists)
+	start := report.Event{Kind: report.PlayStart, Text: p.name}
+	for _, h := range batch {
+		h.progress = progress{doomed: h.failed, ended: h.failed, notified: map[*playbook.Task]bool{}, begun: map[string]bool{}, finished: map[string]bool{}}
+		if !lost(h) {
+			start.Hosts = append(start.Hosts, h.name)
+		}
+	}
+	p.report(start)
+
+	if p.strategy == "linear" {
+		walk{play: p}.sections(batch)
+	} else {
+		// Under host_pinned, a host keeps its place among the forks until it is through.
+		pinned := make(chan struct{}, map[bool]int{true: p.Forks, false: len(batch)}[p.strategy == "host_pinned"])
+		var walking sync.WaitGroup
+		for _, h := range batch {
+			pinned <- struct{}{}
+			walking.Go(func() {
+				walk{play: p, alone: true}.sections([]*host{h})
+				<-pinned
+			})
+		}
+		walking.Wait()
+	}
+	return p.ctx.Err() == nil && !p.broken && (!fresh || slices.ContainsFunc(batch, func(h *host) bool { return !lost(h) }))
+}
+
+func (w walk) sections(hosts []*host) {
+	gather := keywords{scope: w.scope(nil, w.Root)}
+	asked := gather.value("gather_facts")
+	if gather.problem != nil {
+		w.abort(gather.problem)
+	}
+	if asked == true || asked == nil && w.gathering != "explicit" {
+		w.list([]*playbook.Task{w.Gather}, slices.DeleteFunc(slices.Clone(hosts), func(h *host) bool { return w.gathering == "smart" && h.gathered() }))
+	}
+	for _, section := range w.Sections {
+		entering := w.live(hosts)
+		if w.list(section, hosts); w.forceHandlers {
+			w.despiteFailure(entering, func() { w.flush(entering) })
+		} else {
+			w.flush(hosts)
+		}
+	}
+}

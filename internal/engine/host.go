@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/playbook"
+	"github.com/pinhop/pinhop/internal/report"
+	"github.com/pinhop/pinhop/internal/value"
+	"github.com/pinhop/pinhop/resolver"
+)
+
+// host is what a run knows of one name.
+type host struct {
+	name string
+	// scope is its entry in hostvars.
+	scope *scope
+
+	// mu guards what tasks have found out, which other hosts read, and may add to.
+	mu sync.RWMutex
+	// facts have the names that they have as variables.
+	facts, included, set *value.Map
+
+	// The rest is guarded by the mutex of the play that is running.
+	counts              report.Counts
+	failed, unreachable bool
+	progress
+}
+
+// progress is a host's state within one batch.
+type progress struct {
+	// doomed is set once it has failed with no rescue ahead. Ended is set by meta, and so is leaving, the role that it has ended.
+	doomed, ended bool
+	leaving       *playbook.Role
+	// notified holds handlers. Begun and finished hold the keys of roles.
+	notified        map[*playbook.Task]bool
+	begun, finished map[string]bool
+}
+
+func newHost(r *run, name string) *host {
+	h := &host{name: name, facts: new(value.Map), included: new(value.Map), set: new(value.Map)}
+	if !r.FlushCache {
+		h.facts.Update(r.factCache.load(name))
+	}
+	h.scope = &scope{run: r, host: h}
+	return h
+}
+
+// decidesRoute reports whether a variable says where, how or as whom work runs. No fact may be one.
+func decidesRoute(name string) bool {
+	return slices.Contains(routeVariables, name) || strings.HasSuffix(name, "_interpreter") ||
+		slices.ContainsFunc([]string{"ansible_become", "ansible_sudo", "ansible_su_", "ansible_shell_", "ansible_async_dir"}, func(prefix string) bool {
+			return strings.HasPrefix(name, prefix)
+		})
+}
+
+var routeVariables = resolver.Variables()
+
+// learned is what a task has found out about a host.
+type learned struct {
+	host                 *host
+	facts, included, set *value.Map
+}
+
+func (r *run) learn(l learned) {
+	h := l.host
+	h.mu.Lock()
+	for _, e := range l.facts.Entries() {
+		if !decidesRoute(e.Name()) {
+			h.facts.Set(e)
+		}
+	}
+	for _, e := range l.included.Entries() {
+		r.lay(h.included, e)
+	}
+	h.set.Update(l.set)
+	h.mu.Unlock()
+
+	if l.facts.Len() > 0 {
+		r.saveFacts(h)
+	}
+	if slices.ContainsFunc(slices.Concat(l.included.Entries(), l.set.Entries()), func(e value.Entry) bool { return strings.HasSuffix(e.Name(), "_host") }) {
+		r.hosts.mu.Lock()
+		defer r.hosts.mu.Unlock()
+		r.hosts.changedLocked()
+	}
+}
+
+func (r *run) saveFacts(h *host) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	if err := r.factCache.save(h.name, h.facts); err != nil {
+		r.Warn(fmt.Sprint("cannot keep facts in the cache: ", err))
+	}
+}
+
+func (h *host) gathered() bool {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return h.facts.Value("module_setup") == true
+}
+
+// missingFact returns an error if a fact, named without ansible_, is one that Ansible would have had.
+func (h *host) missingFact(name string) error {
+	if !ungathered(name) || !h.gathered() {
+		return nil
+	}
+	return fault.New("pinhop play does not gather the fact %q", name).WithHint("run this playbook with `pinhop wrap -- ansible-playbook`")
+}
+
+// factsOf is the variable ansible_facts, in which names have no ansible_, but for ansible_local.
+type factsOf struct{ *host }
+
+func (f factsOf) Get(name string) (value.Entry, bool, error) {
+	f.mu.RLock()
+	e, ok := f.facts.Get("ansible_" + name)
+	if !ok && (!strings.HasPrefix(name, "ansible_") || name == "ansible_local") {
+		e, ok = f.facts.Get(name)
+	}
+	f.mu.RUnlock()
+	if !ok || name == "local" {
+		return value.Entry{}, false, f.missingFact(name)
+	}
+	return e, true, nil
+}
+
+func (f factsOf) Names() (names []string, _ error) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	for _, e := range f.facts.Entries() {
+		if name := e.Name(); name == "ansible_local" {
+			names = append(names, name)
+		} else {
+			names = append(names, strings.TrimPrefix(name, "ansible_"))
+		}
+	}
+	return names, nil
+}
+
+func ungathered(string) bool { return false }

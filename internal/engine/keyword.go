@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/pinhop/pinhop/internal/jinja"
+	"github.com/pinhop/pinhop/internal/playbook"
+	"github.com/pinhop/pinhop/internal/value"
+)
+
+// keywords reads a task's, and keeps the first error.
+type keywords struct {
+	*scope
+	problem error
+}
+
+// nearest returns the rendered value of a keyword, from the task or else the nearest ancestor that has one, and that node.
+func (k *keywords) nearest(name string) (value.Entry, *playbook.Task) {
+	for node := range k.task.Lineage() {
+		if e := k.of(node.Keywords, name); e.Value != nil {
+			return e, node
+		}
+	}
+	return k.of(k.run.keywords, name), nil
+}
+
+// of returns one keyword of a map, with a nil value if it is not there, or is omitted.
+func (k *keywords) of(written *value.Map, name string) value.Entry {
+	e, _ := written.Get(name)
+	var err error
+	if e.Value, err = k.render(e); e.Value == jinja.Omit || err != nil {
+		e.Value = nil
+	} else if e.Value != nil {
+		e.Value, err = playbook.Convert(e)
+	}
+	k.problem = cmp.Or(k.problem, err)
+	return e
+}
+
+func (k *keywords) value(name string) any {
+	e, _ := k.nearest(name)
+	return e.Value
+}
+
+func (k *keywords) flag(name string) bool { return k.value(name) == true }
+
+func (k *keywords) number(name string, otherwise int) int {
+	if n, ok := k.value(name).(int64); ok {
+		return int(n)
+	}
+	return otherwise
+}
+
+// choice returns a keyword that has playbook.Choices, of which the first is the default.
+func (k *keywords) choice(name string) string {
+	e, _ := k.nearest(name)
+	if e.Value == nil {
+		return playbook.Choices(name)[0]
+	}
+	chosen, err := playbook.Choose(e)
+	k.problem = cmp.Or(k.problem, err)
+	return chosen
+}
+
+// tags returns those of a node and its ancestors.
+func (p *play) tags(t *playbook.Task) (tags []string, err error) {
+	for _, e := range t.Gathered("tags") {
+		if value.IsTemplate(value.Repr(e.Value)) {
+			if e.Value, err = p.scope(nil, t).render(e); err != nil {
+				return nil, err
+			}
+		}
+		for _, item := range flattened(e.Value) {
+			for tag := range strings.SplitSeq(value.Str(item), ",") {
+				tags = append(tags, strings.TrimSpace(tag))
+			}
+		}
+	}
+	slices.Sort(tags)
+	return slices.Compact(tags), nil
+}
+
+func flattened(v any) (flat []any) {
+	if _, isList := value.Items(v); !isList {
+		return value.AsList(v)
+	}
+	for _, item := range value.AsList(v) {
+		flat = append(flat, flattened(item)...)
+	}
+	return flat
+}
+
+// wanted reports whether --tags and --skip-tags let a task with these tags run.
+func (r *run) wanted(tags []string) bool {
+	has := func(tag string) bool { return slices.Contains(tags, tag) }
+	runs, skips := func(tag string) bool { return slices.Contains(r.Tags, tag) }, func(tag string) bool { return slices.Contains(r.SkipTags, tag) }
+	tagged := len(tags) > 0
+	if !tagged {
+		tags = []string{"untagged"}
+	}
+	switch {
+	case !has("always") && !slices.ContainsFunc(tags, runs) && (has("never") || !runs("all") && (!runs("tagged") || !tagged)):
+		return false
+	case skips("all"):
+		return has("always") && !skips("always")
+	}
+	return !slices.ContainsFunc(tags, skips) && (!skips("tagged") || !tagged)
+}

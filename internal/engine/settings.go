@@ -1,0 +1,251 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/playbook"
+	"github.com/pinhop/pinhop/internal/report"
+	"github.com/pinhop/pinhop/internal/value"
+)
+
+// defaultForks is how many tasks run at once. A waiting host costs a goroutine, not a process as in Ansible.
+const defaultForks = 50
+
+// settings are those of ansible.cfg and the environment that have no flag.
+type settings struct {
+	// keywords are the defaults of playbook keywords, and become those of the become variables.
+	keywords, become           *value.Map
+	gathering, mismatch        string
+	rolesPath, collectionsPath []string
+	connectionSettings         []config.Setting
+	factCache                  factCache
+	retryDir                   string
+
+	injectFacts, privateRoleVars, mergeMaps, becomeSameUser, needHandlers, retryFiles bool
+
+	text report.Text
+}
+
+// reader keeps the first error.
+type reader struct {
+	cfg *config.Config
+	err error
+}
+
+// get returns a setting, given as "NAME section.key", without ANSIBLE_ and with several of either kind if need be.
+func (s *reader) get(spellings string) (config.Setting, bool) {
+	env, keys := split(spellings)
+	setting, made := s.cfg.Ansible.Lookup(env, keys)
+	return setting, made && setting.Value != ""
+}
+
+func split(spellings string) (env, keys string) {
+	for spelling := range strings.FieldsSeq(spellings) {
+		if strings.Contains(spelling, ".") {
+			keys += spelling + " "
+		} else {
+			env += "ANSIBLE_" + spelling + " "
+		}
+	}
+	return env, keys
+}
+
+func (s *reader) flag(spellings string, otherwise bool) bool {
+	setting, made := s.get(spellings)
+	truth, ok := value.Bool(setting.Value)
+	if made && !ok {
+		s.err = cmp.Or[error](s.err, fault.At(setting.Source, "%q is neither true nor false", setting.Value))
+	}
+	return truth || !made && otherwise
+}
+
+func (s *reader) number(spellings string, otherwise int) int {
+	setting, made := s.get(spellings)
+	n, err := strconv.Atoi(setting.Value)
+	if !made {
+		return otherwise
+	} else if err != nil || n < 0 {
+		s.err = cmp.Or[error](s.err, fault.At(setting.Source, "%q is not a whole number", setting.Value))
+	}
+	return n
+}
+
+// choice returns one of some values, of which the first is the default.
+func (s *reader) choice(spellings string, choices ...string) string {
+	setting, made := s.get(spellings)
+	chosen := playbook.ShortName(setting.Value)
+	if made && !slices.Contains(choices, chosen) {
+		name := spellings[strings.LastIndex(spellings, ".")+1:]
+		s.err = cmp.Or[error](s.err, fault.At(setting.Source, "%s: pinhop play does not support %q", name, chosen).Suggest(chosen, choices))
+	}
+	return cmp.Or(chosen, choices[0])
+}
+
+func (s *reader) list(spellings string) []string {
+	setting, _ := s.get(spellings)
+	return commaList(setting.Value)
+}
+
+func commaList(texts ...string) []string {
+	return strings.FieldsFunc(strings.Join(texts, ","), func(r rune) bool { return r == ',' || r == '\n' })
+}
+
+// paths returns a setting that names files or folders, made absolute. Its default is as in config.Ansible.SearchPath.
+func (s *reader) paths(spellings, folder string) []string {
+	env, keys := split(spellings)
+	paths := s.cfg.Ansible.SearchPath(env, keys, folder)
+	for i, path := range paths {
+		paths[i] = absolute(s.cfg.Caller, path)
+	}
+	return paths
+}
+
+func (s *reader) path(spellings string) string {
+	if _, made := s.get(spellings); !made {
+		return ""
+	}
+	return strings.Join(s.paths(spellings, ""), string(filepath.ListSeparator))
+}
+
+func absolute(caller config.Caller, path string) string {
+	if path = caller.ExpandHome(path); filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(caller.Dir, path)
+}
+
+// entries returns the settings that are made, under new names.
+func (s *reader) entries(spellingsByName map[string]string) *value.Map {
+	made := new(value.Map)
+	for name, spellings := range spellingsByName {
+		if setting, ok := s.get(spellings); ok {
+			made.Set(value.Entry{Key: name, Value: setting.Value, Pos: value.Pos{File: setting.Source}})
+		}
+	}
+	return made
+}
+
+func (r *run) readSettings() (warnings []string, err error) {
+	s := &reader{cfg: r.cfg}
+	r.readFlags(s)
+	r.keywords = s.entries(map[string]string{
+		"any_errors_fatal": "ANY_ERRORS_FATAL defaults.any_errors_fatal", "no_log": "NO_LOG defaults.no_log",
+		"strategy": "STRATEGY defaults.strategy", "timeout": "TASK_TIMEOUT defaults.task_timeout", "poll": "POLL_INTERVAL defaults.poll_interval",
+		"gather_subset": "GATHER_SUBSET defaults.gather_subset", "gather_timeout": "GATHER_TIMEOUT defaults.gather_timeout",
+		"fact_path": "FACT_PATH defaults.fact_path",
+	})
+	r.keywords.Update(value.MapOf("check_mode", r.Check, "diff", r.Diff, "force_handlers", r.ForceHandlers))
+	s.choice("STRATEGY defaults.strategy", playbook.Choices("strategy")...)
+	r.connectionSettings = r.cfg.Ansible.Settings()
+	r.become = s.entries(becomeSettings)
+	r.gathering = s.choice("GATHERING defaults.gathering", "implicit", "explicit", "smart")
+	r.mismatch = s.choice("HOST_PATTERN_MISMATCH inventory.host_pattern_mismatch", "warning", "error", "ignore")
+	r.mergeMaps = s.choice("HASH_BEHAVIOUR defaults.hash_behaviour", "replace", "merge") == "merge"
+	r.injectFacts = s.flag("INJECT_FACT_VARS defaults.inject_facts_as_vars", true)
+	r.privateRoleVars = s.flag("PRIVATE_ROLE_VARS defaults.private_role_vars", false)
+	r.becomeSameUser = s.flag("BECOME_ALLOW_SAME_USER privilege_escalation.become_allow_same_user", false)
+	r.needHandlers = s.flag("ERROR_ON_MISSING_HANDLER defaults.error_on_missing_handler", true)
+	r.retryFiles, r.retryDir = s.flag("RETRY_FILES_ENABLED defaults.retry_files_enabled", false), s.path("RETRY_FILES_SAVE_PATH defaults.retry_files_save_path")
+	r.factCache = readFactCache(s)
+
+	const rolesPath = "ROLES_PATH defaults.roles_path"
+	r.rolesPath = s.paths(rolesPath, "roles")
+	if _, made := s.get(rolesPath); !made {
+		r.rolesPath = append(r.rolesPath, r.cfg.Caller.EtcFile("ansible/roles"))
+	}
+	r.collectionsPath = s.paths("COLLECTIONS_PATHS COLLECTIONS_PATH defaults.collections_paths defaults.collections_path", "collections")
+	if s.flag("COLLECTIONS_SCAN_SYS_PATH defaults.collections_scan_sys_path", true) {
+		r.collectionsPath = append(r.collectionsPath, "/usr/lib/python3/dist-packages")
+	}
+	s.refuseTheRest()
+	return r.readOutputSettings(s), s.err
+}
+
+// readFlags fills in the options that the command line left out.
+func (r *run) readFlags(s *reader) {
+	r.Forks = cmp.Or(r.Forks, s.number("FORKS defaults.forks", 0), defaultForks)
+	r.Verbosity += s.number("VERBOSITY defaults.verbosity", 0)
+	r.Diff = r.Diff || s.flag("DIFF_ALWAYS diff.always", false)
+	r.ForceHandlers = r.ForceHandlers || s.flag("FORCE_HANDLERS defaults.force_handlers", false)
+	r.AskPassword = r.AskPassword || s.flag("ASK_PASS defaults.ask_pass", false)
+	r.AskBecomePassword = r.AskBecomePassword || s.flag("BECOME_ASK_PASS privilege_escalation.become_ask_pass", false)
+	r.PasswordFile = cmp.Or(r.PasswordFile, s.path("CONNECTION_PASSWORD_FILE defaults.connection_password_file"))
+	r.BecomePasswordFile = cmp.Or(r.BecomePasswordFile, s.path("BECOME_PASSWORD_FILE defaults.become_password_file"))
+	trimmed := func(tags []string) []string {
+		for i, tag := range tags {
+			tags[i] = strings.TrimSpace(tag)
+		}
+		return tags
+	}
+	if r.Tags = trimmed(append(s.list("RUN_TAGS tags.run"), commaList(r.Tags...)...)); len(r.Tags) == 0 {
+		r.Tags = []string{"all"}
+	}
+	r.SkipTags = trimmed(append(s.list("SKIP_TAGS tags.skip"), commaList(r.SkipTags...)...))
+}
+
+// refuseTheRest refuses the settings that would change what a run does in a way that pinhop cannot follow.
+func (s *reader) refuseTheRest() {
+	s.choice("PLAYBOOK_VARS_ROOT defaults.playbook_vars_root", "top")
+	s.choice("FACTS_MODULES defaults.facts_modules", "smart", "setup")
+	s.choice("NULL_REPRESENTATION defaults.null_representation", "None")
+	s.choice("DUPLICATE_YAML_DICT_KEY defaults.duplicate_dict_key", "warn", "ignore")
+	for spellings, usual := range map[string]bool{
+		"ERROR_ON_UNDEFINED_VARS defaults.error_on_undefined_vars": true, "ENABLE_TASK_DEBUGGER defaults.enable_task_debugger": false,
+	} {
+		if s.flag(spellings, usual) != usual {
+			s.choice(spellings, value.Str(usual))
+		}
+	}
+	const extensions = "JINJA2_EXTENSIONS defaults.jinja2_extensions"
+	for _, name := range s.list(extensions) {
+		if name = strings.TrimSpace(name); name != "jinja2.ext.do" && name != "jinja2.ext.loopcontrols" {
+			s.choice(extensions, "jinja2.ext.do", "jinja2.ext.loopcontrols")
+		}
+	}
+}
+
+func (r *run) readOutputSettings(s *reader) (warnings []string) {
+	r.text = report.Text{
+		Verbosity: r.Verbosity, DiffContext: s.number("DIFF_CONTEXT diff.context", 3),
+		HideOK:           !s.flag("DISPLAY_OK_HOSTS defaults.display_ok_hosts", true),
+		HideSkipped:      !s.flag("DISPLAY_SKIPPED_HOSTS defaults.display_skipped_hosts", true),
+		FailuresToErrors: s.flag("DISPLAY_FAILED_STDERR defaults.display_failed_stderr", false),
+		ShowStats:        s.flag("SHOW_CUSTOM_STATS defaults.show_custom_stats", false),
+		YAML:             s.choice("CALLBACK_RESULT_FORMAT defaults.callback_result_format", "json", "yaml") == "yaml",
+	}
+	plain := s.flag("NOCOLOR defaults.nocolor", false) || r.cfg.Caller.Getenv("NO_COLOR") != "" || r.cfg.Caller.Getenv("TERM") == "dumb"
+	r.text.Colour = s.flag("FORCE_COLOR defaults.force_color", false) || !plain && columns(r.Stdout) > 0
+
+	for _, spellings := range []string{"STDOUT_CALLBACK defaults.stdout_callback", "CALLBACKS_ENABLED defaults.callbacks_enabled", "LOG_PATH defaults.log_path"} {
+		setting, made := s.get(spellings)
+		if chosen := playbook.ShortName(setting.Value); chosen == "yaml" || chosen == "community.general.yaml" {
+			r.text.YAML = true
+		} else if made && chosen != "default" {
+			warnings = append(warnings, fmt.Sprintf("%s: %s = %s has no effect under pinhop play; --json gives every event",
+				setting.Source, spellings[strings.LastIndex(spellings, ".")+1:], setting.Value))
+		}
+	}
+	return warnings
+}
+
+func (r *run) writeRetryFile(playbook string, hosts []string) {
+	if !r.retryFiles || hosts == nil {
+		return
+	}
+	playbook = absolute(r.cfg.Caller, playbook)
+	dir := cmp.Or(r.retryDir, filepath.Dir(playbook))
+	path := filepath.Join(dir, strings.TrimSuffix(filepath.Base(playbook), filepath.Ext(playbook))+".retry")
+	if err := cmp.Or(os.MkdirAll(dir, 0o777), os.WriteFile(path, []byte(strings.Join(hosts, "\n")+"\n"), 0o666)); err != nil {
+		r.Warn(fmt.Sprintf("cannot write the retry file: %v", err))
+		return
+	}
+	r.report(report.Event{Kind: report.Note, Text: "\tto retry, use: --limit @" + path})
+}
