@@ -9,6 +9,7 @@ package e2e_test
 // Before the first file, a case may have these lines:
 //
 //	run: ARGUMENTS     for each run of site.yml, one after the other on the same files; the default is one without any
+//	newest run: ARGUMENTS    for one more run, which is left out on Ansible 2.14
 //	env: NAME=VALUE
 //	volatile: KEY...   further keys of results, at any depth, whose values are not compared
 //	unordered          tasks need be in the same order only for each host
@@ -99,6 +100,9 @@ func (c playCase) transcript(command ...string) string {
 
 	var out strings.Builder
 	runs := c.settings["run"]
+	if c.detailed {
+		runs = slices.Concat(runs, c.settings["newest run"])
+	}
 	if runs == nil {
 		runs = []string{""}
 	}
@@ -175,8 +179,8 @@ func (c playCase) result(output, title string) (line, rest string) {
 			continue
 		}
 		line, rest = strings.TrimSpace(line[:at]), output[at+4+int(decoder.InputOffset()):]
-		if strings.HasSuffix(title, "~]") || strings.HasSuffix(line, "UNREACHABLE!") {
-			result = map[string]any{"all but the wording": c.steady(result, "msg", "message", "reason", "changed", "include")}
+		if strings.HasSuffix(title, "~]") || strings.HasSuffix(title, "meta]") || strings.HasSuffix(line, "UNREACHABLE!") {
+			result = map[string]any{"all but the wording": c.steady(result, "msg", "message", "reason", "skip_reason", "changed", "include")}
 		}
 		if text, _ := json.Marshal(c.steady(result)); c.detailed {
 			line += " " + string(text)
@@ -199,7 +203,8 @@ func (c playCase) steady(v any, without ...string) any {
 	case map[string]any:
 		volatile := strings.Fields("start end stop delta " + strings.Join(c.settings["volatile"], " "))
 		maps.DeleteFunc(v, func(key string, _ any) bool {
-			return slices.Contains(without, key) || slices.Contains(strings.Fields("invocation exception warnings deprecations _ansible_no_log"), key)
+			return slices.Contains(without, key) || slices.Contains(strings.Fields("invocation warnings deprecations _ansible_no_log"), key) ||
+				strings.HasSuffix(key, "exception")
 		})
 		for key := range v {
 			if v[key] = c.steady(v[key], without...); slices.Contains(volatile, key) && v[key] != nil {

@@ -43,8 +43,8 @@ func (s *scope) renderInto(into, written *value.Map, except string) error {
 		}
 		if err != nil {
 			return err
-		} else if e.Value != jinja.Omit {
-			into.Set(e)
+		} else if into.Set(e); e.Value == jinja.Omit { // which takes away a default too
+			into.Delete(e.Key)
 		}
 	}
 	return nil

@@ -47,6 +47,7 @@ func (a *attempt) skip(unmet any) {
 
 func (j *job) attempt(s *scope, loop *value.Map) *outcome {
 	a := j.begin(s)
+	defer func(made *value.Map) { s.made = made }(s.made) // a delegate adds to it
 	holds, unmet, err := s.holds(j.task.Gathered("when")...)
 	switch err = cmp.Or(s.err, err); {
 	case err != nil:

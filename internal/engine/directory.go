@@ -182,7 +182,7 @@ func (d *directory) host(name string) *host {
 func (d *directory) touched() []*host {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return slices.SortedFunc(maps.Values(d.hosts), func(a, b *host) int { return cmp.Compare(a.name, b.name) })
+	return slices.SortedFunc(maps.Values(d.hosts), byName)
 }
 
 // listed returns the variables that the inventory gives a name, weakest first.

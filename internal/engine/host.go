@@ -49,6 +49,8 @@ func newHost(r *run, name string) *host {
 	return h
 }
 
+func byName(a, b *host) int { return strings.Compare(a.name, b.name) }
+
 // decidesRoute reports whether a variable says where, how or as whom work runs. No fact may be one.
 func decidesRoute(name string) bool {
 	return slices.Contains(routeVariables, name) || strings.HasSuffix(name, "_interpreter") ||

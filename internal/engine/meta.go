@@ -13,7 +13,7 @@ import (
 // meta runs a meta task. Some actions are each host's own; for the others, the first host's condition decides for all.
 func (w walk) meta(t *playbook.Task, hosts []*host) {
 	action := value.Str(t.Args.Value(modules.FreeForm))
-	if !slices.Contains([]string{"end_host", "end_role", "flush_handlers", "reset_connection"}, action) {
+	if !slices.Contains([]string{"end_host", "end_role", "flush_handlers", "noop", "reset_connection"}, action) {
 		hosts = hosts[:1]
 	}
 	var chosen []*host
@@ -35,7 +35,7 @@ func (w walk) meta(t *playbook.Task, hosts []*host) {
 		}
 		reason := fmt.Sprintf("%s conditional evaluated to False, skipping for %s", action, h.name)
 		w.report(report.Event{
-			Kind: report.Result, Task: shown, Host: h.name, Status: report.Skipped, Result: value.MapOf("msg", reason, "skip_reason", reason, "skipped", true),
+			Kind: report.Result, Task: shown, Host: h.name, Status: report.Skipped, Result: value.MapOf("msg", action, "skip_reason", reason, "skipped", true),
 		})
 	}
 	if len(chosen) > 0 {

@@ -92,24 +92,27 @@ func (p *play) open() (patterns []string, err error) {
 	for _, item := range flattened(k.of(p.Root.Keywords, "hosts").Value) {
 		patterns = append(patterns, value.Str(item))
 	}
-	order := k.choice("order")
 	if err := cmp.Or(k.err, k.problem); err != nil {
 		return nil, err
 	}
 	p.name = cmp.Or(k.title(p.Root), strings.Join(patterns, ","))
 	names, err := p.hosts.choose(joinPatterns(patterns))
-	if names = slices.Clone(names); strings.HasSuffix(order, "sorted") {
-		slices.Sort(names)
-	}
-	if strings.HasPrefix(order, "reverse") {
-		slices.Reverse(names)
-	} else if order == "shuffle" {
-		rand.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
-	}
 	for _, name := range names {
 		p.all = append(p.all, p.hosts.host(name))
 	}
 	return patterns, err
+}
+
+func ordered(hosts []*host, order string) []*host {
+	if hosts = slices.Clone(hosts); strings.HasSuffix(order, "sorted") {
+		slices.SortFunc(hosts, byName)
+	}
+	if strings.HasPrefix(order, "reverse") {
+		slices.Reverse(hosts)
+	} else if order == "shuffle" {
+		rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
+	}
+	return hosts
 }
 
 // joinPatterns makes one pattern of several, each of which may have colons between its terms.
@@ -151,7 +154,7 @@ func (r *run) play(loaded *playbook.Play) (goOn bool, err error) {
 		}
 	}
 	serial, _ := k.nearest("serial")
-	batches, err := batchesOf(p.all, serial)
+	batches, err := batchesOf(ordered(p.all, k.choice("order")), serial)
 	if err := cmp.Or(k.problem, err); err != nil {
 		return false, err
 	}

@@ -22,19 +22,27 @@ type target struct {
 	name, delegatedBy string
 	meant             *host
 	scopes            map[*host]*scope
+	// given holds the connection variables that come from keywords, flags and settings.
+	given *value.Map
 }
 
 // aim renders delegate_to.
 func (a *attempt) aim() *target {
-	t := &target{attempt: a, name: a.host.name, scopes: map[*host]*scope{a.host: a.k.scope}}
+	t := &target{attempt: a, name: a.host.name, given: a.k.made, scopes: map[*host]*scope{a.host: a.k.scope}}
 	e, _ := a.k.nearest("delegate_to")
 	if e.Value == nil {
 		t.meant = a.host
 		return t
 	}
 	t.name, t.delegatedBy, a.delegate = value.Str(e.Value), a.host.name, value.Str(e.Value)
-	if address, _, _ := t.variable(t.host(), "ansible_host"); address != t.name && t.name != "" {
-		a.address = address
+	a.k.made = t.given.Clone()
+	a.k.made.Put("ansible_host", value.Unsafe(t.name))
+	for _, name := range []string{"ansible_host", "ansible_user", "ansible_port"} {
+		if text, _, _ := t.variable(t.host(), name); text != "" { // what is wrong with one comes again when something is sent
+			if a.k.made.Put(name, value.Unsafe(text)); name == "ansible_host" && text != t.name {
+				a.address = text
+			}
+		}
 	}
 	return t
 }
@@ -220,7 +228,7 @@ func (t *target) setting(spellings ...string) (string, error) {
 	text, set, err := t.variable(t.host(), spellings...)
 	if !set && err == nil {
 		var rendered any
-		e, _ := t.k.made.Get(spellings[0])
+		e, _ := t.given.Get(spellings[0])
 		if rendered, err = t.k.render(e); rendered != nil && rendered != jinja.Omit {
 			text = value.Str(rendered)
 		}

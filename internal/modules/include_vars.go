@@ -61,7 +61,11 @@ func (c *Call) varsFiles() ([]string, error) {
 		path, err := c.Controller.Find("vars", strings.TrimSpace(c.Args.Text(FreeForm)+c.Args.Text("file")))
 		return []string{path}, err
 	}
-	dir, err := c.Controller.Find("vars", c.Args.Text("dir"))
+	within := ""
+	if _, inRole, _ := c.Vars.Get("role_path"); inRole { // that cannot fail
+		within = "vars"
+	}
+	dir, err := c.Controller.Find(within, c.Args.Text("dir"))
 	if err != nil {
 		return nil, failf("%s directory does not exist", filepath.Join(c.Controller.PlaybookDir(), c.Args.Text("dir")))
 	}

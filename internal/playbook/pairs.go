@@ -64,7 +64,7 @@ func cut(text string) (pieces []piece, closed bool) {
 		if i == len(text) || (text[i] == ' ' || text[i] == '\n') && !inside() {
 			end := len(text) - len(strings.TrimLeft(text[i:], " \n"))
 			if p := (piece{text[start:i], text[i:end]}); p.word == `\` && strings.HasPrefix(p.space, "\n") {
-				pieces = append(pieces, piece{"", p.space[1:]})
+				pieces = append(pieces, piece{"", strings.TrimPrefix(p.space[1:], " ")})
 			} else {
 				pieces = append(pieces, p)
 			}

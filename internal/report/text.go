@@ -97,8 +97,11 @@ func (t *Text) Report(e Event) {
 	case Result, Item:
 		t.result(e)
 	case Retry:
-		t.announce(e.Task)
-		t.print(t.Out, gray, fmt.Sprintf("FAILED - RETRYING: [%s]: %s (%d retries left).", e.where(), e.Text, e.RetriesLeft))
+		line := fmt.Sprintf("FAILED - RETRYING: [%s]: %s (%d retries left).", e.where(), e.Text, e.RetriesLeft)
+		if t.announce(e.Task); e.Verbose || t.Verbosity > 2 {
+			line += "Result was: " + t.dump(e)
+		}
+		t.print(t.Out, gray, line)
 	case Included:
 		line := "included: " + e.Text + " for " + strings.Join(e.Hosts, ", ")
 		if t.announce(e.Task); e.HasLabel {
