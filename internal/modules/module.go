@@ -1,5 +1,5 @@
 // Package modules holds the native modules, one in each file. The controller does their thinking; the
-// host needs only a POSIX shell and coreutils or BusyBox. It may import shell, lookup, argspec and jinja.
+// host needs only a POSIX shell and coreutils or BusyBox. It may import shell, facts, lookup, argspec and jinja.
 package modules
 
 import (
