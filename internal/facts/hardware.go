@@ -70,7 +70,7 @@ func (r *report) processors() {
 		count, cores, threads = int64(len(ids)), int64(len(ids)), 1
 	}
 	r.set("processor", value.ListOf(described), "processor_count", count, "processor_cores", cores, "processor_threads_per_core", threads,
-		"processor_vcpus", int64(len(ids)), "processor_nproc", r.usable(ids))
+		"processor_vcpus", count*cores*threads, "processor_nproc", r.usable(ids))
 	if len(flags) > 0 {
 		r.set("flags", value.ListOf(flags))
 	}
