@@ -65,7 +65,8 @@ func (c Controller) run(name string, terms []any, options *value.Map, vars jinja
 	return items, nil
 }
 
-// set lays options over those that were given so far. One that is null counts as not given.
+// set lays options over those that were given so far. One that is null counts as not given, and so
+// does omit, but for a default, which is there to be returned.
 func (c *call) set(options *value.Map) error {
 	names := c.spec.Names()
 	c.given = c.given.Clone()
@@ -73,7 +74,7 @@ func (c *call) set(options *value.Map) error {
 		if !slices.Contains(names, e.Name()) {
 			unknown := fault.New("the lookup %s has no option %q", c.name, e.Name())
 			return unknown.Suggest(e.Name(), append(names, "errors", "wantlist"))
-		} else if e.Value != nil && e.Value != jinja.Omit {
+		} else if e.Value != nil && (e.Value != jinja.Omit || e.Key == "default") {
 			c.given.Set(e)
 		}
 	}

@@ -80,6 +80,7 @@ func TestRearranging(t *testing.T) {
 		`q('sequence', 'count=999999999999 stride=999999999999')`:             `! more than`,
 		`q('sequence', 'end=-9223372036854775808 stride=-1')`:                 `! as an integer`,
 		`q('varnames', '^us', 'none')`:                                        `['users']`,
+		`q('env', 'UNSET', default=omit), q('sequence', end=1, format=omit)`:  `[[], ['1']]`,
 		`q('varnames', '(')`:                                                  `! the lookup varnames`,
 	})
 }
