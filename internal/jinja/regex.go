@@ -52,7 +52,6 @@ func (a *args) group(p *pyregex.Pattern, m *regexp2.Match, name string) any {
 }
 
 var (
-	backReference   = regexp.MustCompile(`(?s)\\(?:g<(\w+)>|0[0-7]{0,2}|[0-3][0-7]{2}|(\d\d?)|.)`)
 	specialInPython = regexp.MustCompile(`[()\[\]{}?*+\-|^$\\.&~# \t\n\r\v\f]`)
 	specialInBasic  = regexp.MustCompile(`[\].\[^$*\\]`)
 )
@@ -99,7 +98,7 @@ func regexReplace(a *args) any {
 	var parts []any
 	done := 0
 	for _, m := range all {
-		replacement := a.substitute(backReference, a.text(2), func(reference []string) string {
+		replacement := a.substitute(pyregex.Reference, a.text(2), func(reference []string) string {
 			if name := reference[1] + reference[2]; name != "" {
 				found, _ := a.group(p, m, name).(string)
 				return found
@@ -125,7 +124,7 @@ func regexSearch(a *args) any {
 		return all[0].String()
 	}
 	return mapped(a.rest, func(written any) any {
-		reference := backReference.FindStringSubmatch(a.str(written))
+		reference := pyregex.Reference.FindStringSubmatch(a.str(written))
 		a.require(reference != nil && reference[1]+reference[2] != "", `a group is written \1 or \g<name>`)
 		return a.group(p, all[0], reference[1]+reference[2])
 	})
