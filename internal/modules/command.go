@@ -119,11 +119,16 @@ func operand(path string) string {
 // launch returns text that becomes a program, or says why it cannot. A status alone would not tell
 // that from the program's own.
 func launch(argv []string) string {
+	return "set -- " + words.Join(argv...) + "\n" + launchArguments(argv[0])
+}
+
+// launchArguments is launch for the shell's own arguments, of which program is the first.
+func launchArguments(program string) string {
 	search := `_why=missing; _ifs=$IFS; IFS=:; set -f; for _dir in $PATH; do _file=${_dir:-.}/$1; `
-	if strings.Contains(argv[0], "/") || argv[0] == "" {
+	if strings.Contains(program, "/") || program == "" {
 		search = `_why=missing; for _file in "$1"; do `
 	}
-	return "set -- " + words.Join(argv...) + "\n" + search +
+	return search +
 		`if [ -f "$_file" ] && [ -x "$_file" ]; then case $1 in -*) shift; exec "$_file" "$@";; esac; exec "$@"; ` +
 		`elif [ -e "$_file" ]; then _why=denied; fi; done; say $_why`
 }

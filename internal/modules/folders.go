@@ -1,0 +1,34 @@
+package modules
+
+import "strings"
+
+// makeFolders makes what is missing of a folder's lineage, with the task's attributes and this mode. The
+// view must reach up to the nearest that exists, or ones that do would be given the attributes.
+func (ch *change) makeFolders(folder string, mode any, d *delta) error {
+	seen := func(path string) *node {
+		if n := ch.view.at(path + "/"); n.exists() {
+			return n
+		}
+		return ch.view.at(path)
+	}
+	paths := lineage(folder)
+	first := len(paths)
+	for first > 1 && !seen(paths[first-1]).exists() {
+		first--
+	}
+	inherited := seen(paths[first-1]).followed().mode & setGID
+	for _, path := range paths[first:] {
+		ch.share(phaseMake, "There was an issue creating "+folder+" as requested", "mkdir -p", operand(path))
+		// In check mode the owner need not exist yet.
+		if name := baseOf(strings.TrimRight(path, "/")); ch.Check || name == "." || name == ".." {
+			continue
+		}
+		n := ch.view.planned(path, kindFolder)
+		n.mode |= inherited
+		if err := ch.attribute(n, mode, d); err != nil {
+			return err
+		}
+		ch.view.nodes[spelling(path)] = n
+	}
+	return nil
+}

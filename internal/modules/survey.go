@@ -1,0 +1,256 @@
+package modules
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/shell"
+	"github.com/pinhop/pinhop/internal/words"
+)
+
+// A survey gathers, in one round trip, all that a module needs to know to decide what to change.
+//
+// Its answer is a series of records, each a NUL and a kind, and then each field after a NUL. A path may
+// be asked about whether or not it exists.
+type survey struct {
+	text strings.Builder
+	// flags asks for lsattr's view of every path.
+	flags bool
+	// hashes says that the text calls _sum.
+	hashes bool
+}
+
+// The root always exists, and so tells a stat that does not work from paths that are missing.
+const lookFunction = `_context=; [ ! -e /sys/fs/selinux/enforce ] || _context=%C
+_format="` + statFormat + `"
+_look() {
+	for _path; do
+		_real=$_path
+		if [ -L "$_path" ]; then
+			_real=$({ readlink -m "$_path" || readlink -f "$_path"; } && echo .); _real=${_real%??}
+			printf '\0link\0%s\0%s\0' "$_path" "$_real"; readlink "$_path"; printf '\0'; stat -L -c "$_format" "$_path" 2>&3
+		fi 3>&2 2>/dev/null
+		if [ "$_flags" ] && [ -e "$_real" ]; then printf '\0flags\0%s\0' "$_path"; lsattr -d "$_real" 2>/dev/null; fi
+	done
+	_seen=$(stat -c "$_format" "$@" /); printf '\0stat\0%s\n' "$_seen"
+}
+`
+
+// A name that the tools would escape, or that would span lines, gets a run of its own.
+const sumFunction = `_sum() {
+	_tool=$1; shift
+	for _path; do
+		shift; [ -f "$_path" ] && [ -r "$_path" ] || continue
+		command -v $_tool >/dev/null || { printf '\0lacks\0%s' $_tool; return; }
+		case $_path in
+		*[[:cntrl:]]*|*\\*) printf '\0sum\0%s\0%s\0' $_tool "$_path"; $_tool <"$_path";;
+		*) set -- "$@" "$_path"
+		esac
+	done
+	[ $# = 0 ] || { printf '\0sums\0%s\0' $_tool; $_tool "$@"; }
+}
+`
+
+func (s *survey) addf(format string, args ...any) { fmt.Fprintf(&s.text, format+"\n", args...) }
+
+// look asks what is at paths, and where those that are links lead.
+func (s *survey) look(paths ...string) {
+	for _, list := range operandLists(paths) {
+		s.addf("_look %s", list)
+	}
+}
+
+// lookAbove asks for the lineage of a path, if it is missing.
+func (s *survey) lookAbove(path string) {
+	s.addf("[ -e %s ] || {", operand(path))
+	s.look(lineage(path)...)
+	s.addf("}")
+}
+
+// sum asks for the checksums of those paths that lead to readable files.
+func (s *survey) sum(algorithm string, paths ...string) {
+	s.hashes = true
+	for _, list := range operandLists(paths) {
+		s.addf("_sum %ssum %s", algorithm, list)
+	}
+}
+
+// note asks for what shell text prints, which must hold no NUL.
+func (s *survey) note(name, text string) { s.addf(`printf '\0note\0%s\0'; %s`, name, text) }
+
+// read asks for what shell text prints, whatever that is. It must be the last question.
+func (s *survey) read(text string) { s.addf(`printf '\0content\0'; %s`, text) }
+
+// walk asks for all that lies below a path that leads to a folder, without following the links there.
+// With a twin, it also asks for the same names below that, and for the SHA-1 of both.
+func (s *survey) walk(folder, twin string) {
+	each := func(folder string) string {
+		return fmt.Sprintf(`cd "$_start" && cd -P %s && printf '\0in\0%%s' %s && _look "$@"`, operand(folder), words.Join(spelling(folder)))
+	}
+	text := each(folder) + `; printf '\0walked'`
+	if twin != "" {
+		s.hashes = true
+		text += `; _sum sha1sum "$@"; ` + each(twin) + ` && _sum sha1sum "$@"`
+	}
+	s.addf(`[ ! -d %[1]s ] || (export _start="$PWD"; cd -P %[1]s && find . -mindepth 1 -exec sh -c %[2]s sh {} +) || printf '\0partial\0%%s' %[3]s`,
+		operand(folder), words.Join(s.functions()+text+"; :"), words.Join(folder))
+	s.addf(`printf '\0in\0'`)
+}
+
+func (s *survey) functions() string {
+	text := "_flags=\n" + lookFunction
+	if s.flags {
+		text += "_flags=1\n"
+	}
+	if s.hashes {
+		text += sumFunction
+	}
+	return text
+}
+
+func (s *survey) script() string { return s.functions() + s.text.String() }
+
+// view is the answer to a survey.
+type view struct {
+	nodes   map[string]*node    // by spelling
+	walked  map[string][]string // the names below each folder, by its spelling
+	partial []string            // the folders that could not be walked in full
+	notes   map[string]string
+	content string
+	// status is that of the last question, and reason the system's words for the last thing that went wrong.
+	status int
+	reason string
+}
+
+func (c *Call) survey(s *survey) (*view, error) {
+	ran, err := c.Host.Script(c.Ctx, shell.Request{Text: s.script()})
+	if err != nil {
+		return nil, err
+	}
+	return parseView(ran)
+}
+
+// at returns the node at a path, which may be one that does not exist.
+func (v *view) at(path string) *node {
+	var n node
+	if found := v.nodes[spelling(path)]; found != nil {
+		n = *found
+	}
+	n.path = path
+	return &n
+}
+
+// below returns the relative paths that a walk found, each after those of its folders.
+func (v *view) below(folder string) []string {
+	return slices.Sorted(slices.Values(v.walked[spelling(folder)]))
+}
+
+func (v *view) number(note string, base int) (int64, bool) {
+	n, err := strconv.ParseInt(strings.TrimSpace(v.notes[note]), base, 64)
+	return n, err == nil
+}
+
+// reasonOf returns the end of a program's last complaint, such as "Permission denied".
+func reasonOf(stderr string) string {
+	stderr = strings.TrimSpace(stderr)
+	return strings.TrimSpace(stderr[max(strings.LastIndexByte(stderr, '\n'), strings.LastIndex(stderr, ": "))+1:])
+}
+
+// viewParser reads the records of a survey. Within a walk, names are relative to a folder.
+type viewParser struct {
+	*view
+	rest, folder string
+	last         []*node // of the latest stat
+}
+
+func (p *viewParser) field() (text string) {
+	text, p.rest, _ = strings.Cut(p.rest, "\x00")
+	return text
+}
+
+func (p *viewParser) node(name string) *node {
+	if p.folder != "" && strings.HasPrefix(name, "./") {
+		name = within(p.folder, name[2:])
+	}
+	if p.nodes[name] == nil {
+		p.nodes[name] = &node{sums: map[string]string{}}
+	}
+	return p.nodes[name]
+}
+
+func parseView(ran shell.Result) (*view, error) {
+	p := viewParser{rest: ran.Stdout, view: &view{
+		nodes: map[string]*node{}, walked: map[string][]string{}, notes: map[string]string{}, status: ran.Status, reason: reasonOf(ran.Stderr),
+	}}
+	for p.field(); p.rest != ""; {
+		if err := p.record(p.field()); err != nil {
+			return nil, err
+		}
+	}
+	return p.view, nil
+}
+
+func (p *viewParser) record(kind string) error {
+	switch kind {
+	case "stat":
+		return p.stat(p.field())
+	case "link":
+		n := p.node(p.field())
+		n.realpath, n.readlink = p.field(), strings.TrimSuffix(p.field(), "\n")
+		targets, err := parseNodes(p.field())
+		if len(targets) > 0 {
+			n.target = targets[0]
+		}
+		return err
+	case "flags":
+		n := p.node(p.field())
+		letters, _, _ := strings.Cut(p.field(), " ")
+		n.flags = strings.ReplaceAll(letters, "-", "")
+	case "sum":
+		tool, n := p.field(), p.node(p.field())
+		n.sums[strings.TrimSuffix(tool, "sum")], _, _ = strings.Cut(p.field(), " ")
+	case "sums":
+		tool := p.field()
+		for line := range strings.Lines(p.field()) {
+			sum, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "  ")
+			p.node(name).sums[strings.TrimSuffix(tool, "sum")] = sum
+		}
+	case "in":
+		p.folder = p.field()
+	case "walked":
+		for _, n := range p.last {
+			p.walked[p.folder] = append(p.walked[p.folder], strings.TrimPrefix(n.path, "./"))
+		}
+	case "partial":
+		p.partial = append(p.partial, p.field())
+	case "note":
+		name := p.field()
+		p.notes[name] = p.field()
+	case "content":
+		p.content, p.rest = p.rest, ""
+	case "lacks":
+		return fault.New("the host lacks the program %s", p.field())
+	default:
+		return fault.New("the host's answer is garbled")
+	}
+	return nil
+}
+
+func (p *viewParser) stat(printed string) error {
+	nodes, err := parseNodes(printed)
+	if err != nil {
+		return err
+	} else if len(nodes) == 0 || nodes[len(nodes)-1].path != "/" {
+		return fault.New("the program stat does not work on the host: %s", p.reason).WithHint("the file modules need coreutils or BusyBox")
+	}
+	p.last = nodes[:len(nodes)-1]
+	for _, found := range nodes {
+		n := p.node(found.path)
+		found.sums, found.flags, found.readlink, found.realpath, found.target = n.sums, n.flags, n.readlink, n.realpath, n.target
+		*n = *found
+	}
+	return nil
+}
