@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/report"
 	"github.com/pinhop/pinhop/internal/value"
@@ -107,7 +108,7 @@ func (h *host) gathered() bool {
 
 // missingFact returns an error if a fact, named without ansible_, is one that Ansible would have had.
 func (h *host) missingFact(name string) error {
-	if !ungathered(name) || !h.gathered() {
+	if !modules.Ungathered(name) || !h.gathered() {
 		return nil
 	}
 	return fault.New("pinhop play does not gather the fact %q", name).WithHint("run this playbook with `pinhop wrap -- ansible-playbook`")
@@ -141,5 +142,3 @@ func (f factsOf) Names() (names []string, _ error) {
 	}
 	return names, nil
 }
-
-func ungathered(string) bool { return false }
