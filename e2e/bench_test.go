@@ -43,7 +43,7 @@ func BenchmarkPlaybook(bench *testing.B) {
 	b := behindBastion(bench)
 	b.Playbook("- hosts: web\n  tasks:\n" + strings.Repeat("    - ping:\n    - {ping: , delegate_to: db}\n", 10))
 	for _, setting := range []string{"ANSIBLE_PIPELINING=false", "ANSIBLE_PIPELINING=true"} {
-		sideBySide(bench, b, setting, []string{setting, "ansible-playbook", "-i", "hosts", "site.yml"}, append([]string{setting}, testbed.PlayLine()...))
+		sideBySide(bench, b, setting, []string{setting, "ansible-playbook", "-i", "hosts", "site.yml"}, append([]string{setting}, b.PlayLine()...))
 	}
 }
 

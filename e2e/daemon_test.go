@@ -100,7 +100,7 @@ func TestDemoNeedsNothingAndLeavesNothing(t *testing.T) {
 	b.Write("pinhop.yaml", "not: [valid")
 	before, _ := filepath.Glob("/tmp/pinhop-demo-*")
 	done := b.Run("-i", "HOME=<dir>", "<home>/bin/pinhop", "demo")
-	done.Succeeds("10 of 10 commands ran where they were meant to", "Logins to the bastion: 1.", "near-miss", "It ran nowhere")
+	done.Succeeds("changed: [web2 -> lb2]", "5 of 5 hosts hold just what was meant for them", "Logins to the bastion: 1.", "near-miss", "It ran nowhere")
 	if entries, _ := os.ReadDir(b.Dir); len(entries) != 1 {
 		t.Errorf("the user's folder now holds %v", entries)
 	}

@@ -1,67 +1,12 @@
 package e2e_test
 
 import (
-	"io"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 
-	"github.com/creack/pty"
-
 	"github.com/pinhop/pinhop/internal/testbed"
 )
-
-// terminal is a command on a terminal of its own.
-type terminal struct {
-	io.Writer
-	t    *testing.T
-	wait func() error
-	mu   sync.Mutex
-	seen []byte
-}
-
-func onTerminal(t *testing.T, b *bed, argv ...string) *terminal {
-	cmd := b.Command(argv...)
-	screen, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 31, Cols: 101})
-	testbed.Must(t, err)
-	ended := make(chan struct{})
-	term := &terminal{Writer: screen, t: t}
-	t.Cleanup(func() {
-		screen.Close()
-		t.Logf("the terminal shows:\n%s", term.screen())
-	})
-	go func() {
-		defer close(ended)
-		for buffer := make([]byte, 4096); ; {
-			n, err := screen.Read(buffer)
-			term.mu.Lock()
-			term.seen = append(term.seen, buffer[:n]...)
-			term.mu.Unlock()
-			if err != nil {
-				return
-			}
-		}
-	}()
-	term.wait = func() error {
-		defer func() { <-ended }()
-		return cmd.Wait()
-	}
-	return term
-}
-
-func (term *terminal) screen() string {
-	term.mu.Lock()
-	defer term.mu.Unlock()
-	return string(term.seen)
-}
-
-func (term *terminal) answer(question, answer string) {
-	term.t.Helper()
-	testbed.Await(term.t, question, func() bool { return strings.Contains(term.screen(), question) })
-	_, err := io.WriteString(term, answer)
-	testbed.Must(term.t, err)
-}
 
 func TestWrapPassesOnStatusSignalsAndTerminal(t *testing.T) {
 	t.Parallel()
@@ -86,7 +31,7 @@ func TestWrapPassesOnStatusSignalsAndTerminal(t *testing.T) {
 }
 
 func TestQuestionsComeOnceOnAnsiblesTerminal(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		b.Start(host{Name: "db", Key: "locked", Unknown: true})
 		b.Run("ssh-keygen", "-q", "-p", "-a", "1", "-N", "open sesame", "-f", "<keys>/locked").Succeeds()
 		b.Write("hosts", "db[1:3] ansible_host=<db> ansible_private_key_file=<keys>/locked")
@@ -97,7 +42,7 @@ func TestQuestionsComeOnceOnAnsiblesTerminal(t *testing.T) {
 			`)
 		b.Play().Fails("is not a known host", "no terminal")
 
-		term := onTerminal(t, b, testbed.PlayLine()...)
+		term := onTerminal(t, b, b.PlayLine()...)
 		term.answer("(yes/no)?", "yes\n")
 		term.answer("Passphrase for the key", "open sesame\n")
 		testbed.Must(t, term.wait())
@@ -109,7 +54,7 @@ func TestQuestionsComeOnceOnAnsiblesTerminal(t *testing.T) {
 }
 
 func TestInterruptEndsTheRunAndItsRemoteCommand(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		b.NeedsRemoteTerminal()
 		webAndDB(b)
 		b.Playbook(`
@@ -118,7 +63,7 @@ func TestInterruptEndsTheRunAndItsRemoteCommand(t *testing.T) {
 			    - raw: trap 'echo hung up >> "$HOME/marks"; exit' HUP; echo began >> "$HOME/marks"; while sleep 0.05; do :; done
 			    - mark: went on
 			`)
-		term := onTerminal(t, b, testbed.PlayLine()...)
+		term := onTerminal(t, b, b.PlayLine()...)
 		testbed.Await(t, "the command", func() bool { return b.Host("web").Read("marks") != "" })
 		term.answer("", "\x03")
 		testbed.Fails(t, term.wait())
@@ -168,7 +113,7 @@ func TestUsersPluginPathsKeepWorking(t *testing.T) {
 			    - mark: ran
 			`)
 		b.Play().Succeeds()
-		b.Run(append([]string{"ANSIBLE_CALLBACK_PLUGINS=by-env"}, testbed.PlayLine()...)...).Succeeds()
+		b.Run(append([]string{"ANSIBLE_CALLBACK_PLUGINS=by-env"}, b.PlayLine()...)...).Succeeds()
 		b.Run("pinhop", "wrap", "--", "env", "ANSIBLE_CALLBACK_PLUGINS=by-script", "ansible-playbook", "-i", "hosts", "site.yml").Succeeds()
 		b.Holds(marks{"web": "ran, ran, ran", "controller": "by-file, by-env, by-script"})
 	})

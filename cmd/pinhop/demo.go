@@ -13,8 +13,8 @@ import (
 func demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
-		Short: "Show delegated work landing where it should, on throwaway hosts",
-		Long: `Show delegated work landing where it should, on throwaway hosts.
+		Short: "Play a rolling update on throwaway hosts, and show where its work landed",
+		Long: `Play a rolling update on throwaway hosts, and show where its work landed.
 It needs neither ssh nor Ansible, listens on loopback only, and touches none of your files.`,
 		Example: "  pinhop demo",
 		Args:    takes(0, 0),

@@ -26,9 +26,8 @@ func container(b *bed, folder string) string {
 }
 
 func TestContainerIsEnteredThroughItsPhysicalHost(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		testbed.Program(t, "sudo")
-		b.NeedsSynchronize()
 		start(b, host{Name: "metal", Key: "metal"})
 		start(b, host{Name: "decoy"})
 		name := container(b, "box")
@@ -58,14 +57,19 @@ func TestContainerIsEnteredThroughItsPhysicalHost(t *testing.T) {
 			      vars: {ansible_pipelining: true}
 			    - copy: {src: note, dest: /srv/copied}
 			    - fetch: {src: /srv/copied, dest: back, flat: true}
-			    - ansible.posix.synchronize: {src: note, dest: /srv/synced}
 			`)
+		copies := []string{"<hosts>/box/copied", "<hosts>/box/by-scp", "back"}
+		if !b.Native {
+			b.NeedsSynchronize()
+			b.Write("site.yml", b.Read("site.yml")+"    - ansible.posix.synchronize: {src: note, dest: /srv/synced}")
+			copies = append(copies, "<hosts>/box/synced")
+		}
 		b.Play().Succeeds()
 		b.SSHConfig(b.Run("pinhop", "ssh-config", "-i", "hosts").Succeeds().Stdout)
 		b.Run("ssh", "box", `echo "ssh $(whoami)" >> /srv/marks`).Succeeds()
 		b.Run("scp", "-F", "<home>/ssh_config", "note", "box:/srv/by-scp").Succeeds()
 		b.Holds(marks{"metal": "metal deploy", "box": "box root, as-app app, piped root, become deploy, ssh root"})
-		for _, file := range []string{"<hosts>/box/copied", "<hosts>/box/synced", "<hosts>/box/by-scp", "back"} {
+		for _, file := range copies {
 			if b.Read(file) != b.Read("note") {
 				t.Errorf("%s holds %q", file, b.Read(file))
 			}

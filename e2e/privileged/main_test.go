@@ -19,7 +19,7 @@ type (
 	marks = testbed.Marks
 )
 
-// password is every user's. "deploy" may use sudo without it, and "admin" only with it.
+// password is every user's. "deploy" may use sudo without it, "admin" only with it, and "strict" only with it and a terminal.
 const password = `it's a "pass" word`
 
 // furnish runs as the first process in the namespaces, and then starts the tests.
@@ -33,11 +33,11 @@ const furnish = `
 	echo "lxc.lxcpath = /run/lxc-path" > /etc/lxc/lxc.conf
 	sed -i '/^root:/s#:/root:#:/run/home/root:#' /etc/passwd
 	usermod --password "*" root
-	for user in deploy admin app; do
+	for user in deploy admin strict app; do
 		useradd --no-log-init --create-home --base-dir /run/home --shell /bin/sh $user
 		printf '%s:%s\n' $user "$PINHOP_TEST_PASSWORD" | chpasswd --crypt-method SHA512
 	done
-	printf 'Defaults !fqdn, !lecture, timestamp_timeout=0\ndeploy ALL=(ALL) NOPASSWD:ALL\nadmin ALL=(ALL) ALL\n' > /etc/sudoers.d/test
+	printf 'Defaults !fqdn, !lecture, timestamp_timeout=0\ndeploy ALL=(ALL) NOPASSWD:ALL\nadmin,strict ALL=(ALL) ALL\nDefaults:strict requiretty\n' > /etc/sudoers.d/test
 	"$@"
 	exit $?`
 

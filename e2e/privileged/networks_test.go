@@ -27,7 +27,7 @@ func site(b *bed, name string) {
 }
 
 func TestOneAddressInTwoSitesIsTwoHosts(t *testing.T) {
-	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
+	testbed.EachEngine(t, func(_ *testing.T, b *bed) {
 		site(b, "east")
 		site(b, "west")
 		b.Write("hosts", `

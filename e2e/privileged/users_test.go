@@ -2,6 +2,7 @@ package privileged_test
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
@@ -20,7 +21,7 @@ func writePasswords(b *bed, name string, variables ...string) {
 }
 
 func TestDelegateHasItsOwnUserAndBecomePassword(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		testbed.Program(t, "sudo")
 		start(b, host{Name: "web", Config: "AllowUsers deploy"})
 		start(b, host{Name: "db", Config: "AllowUsers admin"})
@@ -44,7 +45,7 @@ func TestDelegateHasItsOwnUserAndBecomePassword(t *testing.T) {
 }
 
 func TestBecomeSettingsAreTheDelegatesAndNeverAFact(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		testbed.Program(t, "sudo")
 		start(b, host{Name: "db"})
 		b.Write("hosts", "web\ndb ansible_host=<db>")
@@ -67,13 +68,16 @@ func TestBecomeSettingsAreTheDelegatesAndNeverAFact(t *testing.T) {
 			      become: true
 			      vars: {ansible_become_user: "{{ ansible_user | default('root') }}"}
 			`)
+		if b.Native { // which runs no module of the project's
+			b.Write("site.yml", strings.Replace(b.Read("site.yml"), "boast:", "setup:", 1))
+		}
 		b.Play("-u", "admin", "--become-password-file", "typed").Succeeds()
 		b.Holds(marks{"db": "own root, delegated root, as the login admin"})
 	})
 }
 
 func TestBecomeByEachMethodWithAndWithoutPipelining(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		testbed.Program(t, "sudo")
 		db := start(b, host{Name: "db"})
 		b.Write("hosts", `
@@ -109,7 +113,7 @@ func TestBecomeByEachMethodWithAndWithoutPipelining(t *testing.T) {
 }
 
 func TestBecomeWithAWrongOrMissingPasswordRunsNothing(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		testbed.Program(t, "sudo")
 		start(b, host{Name: "db"})
 		b.Write("hosts", `
@@ -135,8 +139,60 @@ func TestBecomeWithAWrongOrMissingPasswordRunsNothing(t *testing.T) {
 	})
 }
 
+func TestPlayBecomesWhereATerminalIsRequired(t *testing.T) {
+	b := testbed.WithPlay(t)
+	db := start(b, host{Name: "db"})
+	b.Write("hosts", "db ansible_host=<db> ansible_user=strict")
+	data := make([]byte, 1<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	testbed.Must(t, os.WriteFile(b.Path("large"), data, 0o644))
+	playbook(b, `
+		- hosts: db
+		  become: true
+		  tasks:
+		    - mark: first
+		    - shell: printf 'a\r\n\003b\n'; printf 'c\n' >&2; exit 3
+		      register: said
+		      failed_when: said.rc != 3 or said.stdout != 'a\r\n\x03b' or said.stderr != 'c'
+		    - copy: {src: large, dest: /srv/large}
+		    - fetch: {src: /srv/large, dest: back, flat: true}
+		    - mark: other
+		      become_user: app
+		`)
+	cmd := b.Command(b.PlayLine("-K")...)
+	cmd.Stdin = strings.NewReader(password + "\n")
+	b.Launch(cmd)().Succeeds("BECOME password:").Hides(password)
+	b.Holds(marks{"db": "first root, other app"})
+	if db.Read("large") != string(data) || b.Read("back") != string(data) {
+		t.Error("the file did not get to db and back whole")
+	}
+}
+
+func TestPlayKeepsAShellForEachUserAndPassword(t *testing.T) {
+	b := testbed.WithPlay(t)
+	db := start(b, host{Name: "db", Config: "LogLevel VERBOSE"})
+	b.Write("hosts", "db ansible_host=<db> ansible_user=admin")
+	writePasswords(b, "host_vars/db.json", "ansible_become_password")
+	playbook(b, `
+		- hosts: db
+		  tasks:
+		    - mark: {{ item }}
+		      become: "{{ item != 'own' }}"
+		      become_user: "{{ item }}"
+		      loop: [own, root, app, own, root, app]
+		    - mark: never
+		      become: true
+		      vars: {ansible_become_password: ""}
+		`)
+	b.Play().Fails("Missing sudo password")
+	b.Holds(marks{"db": "own admin, own admin, root root, root root, app app, app app"})
+	if n := strings.Count(db.Read("log"), "Starting session"); n != 4 {
+		t.Errorf("there were %d sessions for three users and one refusal", n)
+	}
+}
+
 func TestPasswordLoginIsNotSharedAndNotShown(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		db := start(b, host{Name: "db", Config: "PasswordAuthentication yes\nPubkeyAuthentication no"})
 		b.Write("hosts", "right\nwrong ansible_password=not-this-one\nnone\n[all:vars]\nansible_host=<db>\nansible_user=deploy")
 		writePasswords(b, "host_vars/right.json", "ansible_ssh_pass")

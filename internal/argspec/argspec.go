@@ -155,13 +155,7 @@ func (o Option) choose(args *value.Map) (problem string) {
 	allowed := func(v any) bool {
 		return slices.ContainsFunc(o.Choices, func(choice any) bool { return value.Equal(choice, v) })
 	}
-	shown := func(values ...any) string {
-		texts := make([]string, len(values))
-		for i, v := range values {
-			texts[i] = value.Str(v)
-		}
-		return strings.Join(texts, ", ")
-	}
+	shown := func(values ...any) string { return strings.Join(value.Strs(values), ", ") }
 	v := args.Value(o.Name)
 	if list, ok := v.(*value.List); ok {
 		if wrong := slices.DeleteFunc(slices.Clone(list.Items), allowed); len(wrong) > 0 {
@@ -253,11 +247,4 @@ func (v Values) Int(name string) int {
 }
 
 // Texts returns a List's elements as text.
-func (v Values) Texts(name string) []string {
-	items, _ := value.Items(v.Value(name))
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = value.Str(item)
-	}
-	return texts
-}
+func (v Values) Texts(name string) []string { return value.Strs(value.AsList(v.Value(name))) }

@@ -42,7 +42,7 @@ func Parse(options, rules *value.Map) (s Spec, err error) {
 func (s *Spec) parseRules(rules *value.Map) {
 	texts := func(v any) []string {
 		list, _ := List.Convert(v)
-		return Values{value.MapOf("", list)}.Texts("")
+		return value.Strs(value.AsList(list))
 	}
 	for name, groups := range map[string]*[][]string{"mutually_exclusive": &s.Exclusive, "required_one_of": &s.OneOf, "required_together": &s.Together} {
 		written, _ := value.Items(rules.Value(name))

@@ -1,35 +1,27 @@
-// Package demo runs a delegated rolling update on embedded hosts, through a real daemon of its own,
-// and reports from the hosts' files where each step ran. It may import proxy and fleet.
+// Package demo plays examples/rolling-update on embedded hosts, through a real daemon of its own, and
+// reports from the hosts' files where its work ran. It may import engine, proxy and fleet.
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/miekg/dns"
 
 	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/engine"
+	"github.com/pinhop/pinhop/internal/fleet"
 	"github.com/pinhop/pinhop/proxy"
 	"github.com/pinhop/pinhop/resolver"
 )
-
-type step struct{ task, host, delegate string }
-
-func rollingUpdate() []step {
-	var steps []step
-	for _, web := range []string{"web1", "web2"} {
-		steps = append(steps,
-			step{"drain", web, "lb1"}, step{"drain", web, "lb2"}, step{"update", web, web},
-			step{"restore", web, "lb1"}, step{"restore", web, "lb2"})
-	}
-	return steps
-}
 
 // Run plays the demo and cleans up. It returns an error if anything ran where it should not.
 func Run(ctx context.Context, out io.Writer) (err error) {
@@ -48,13 +40,13 @@ func Run(ctx context.Context, out io.Writer) (err error) {
 	if err := s.showAddresses(ctx, out); err != nil {
 		return err
 	}
-	if err := s.update(ctx, client, out); err != nil {
+	if err := s.update(ctx, out); err != nil {
 		return err
 	}
-	if err := s.refusal(ctx, client, out); err != nil {
+	if err := s.refusal(ctx, out); err != nil {
 		return err
 	}
-	fmt.Fprintln(out, "\nThe hosts, their daemon and their files go with this demo. For your own fleet:\n  pinhop wrap -- ansible-playbook -i hosts site.yml")
+	fmt.Fprintln(out, "\nThe hosts, their daemon and their files go with this demo. For your own fleet:\n  pinhop play -i hosts site.yml\n  pinhop wrap -- ansible-playbook -i hosts site.yml")
 	return nil
 }
 
@@ -79,59 +71,62 @@ func (s *stage) showAddresses(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-func (s *stage) update(ctx context.Context, client *proxy.Client, out io.Writer) error {
-	fmt.Fprintln(out, "\nA rolling update. Each command leaves a mark, and \"ran on\" is where that was found.")
-	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "  TASK\tMEANT FOR\tRAN ON\tAS")
-	steps, misplaced := rollingUpdate(), 0
-	for n, step := range steps {
-		mark := fmt.Sprint("mark-", n)
-		if err := leave(ctx, client, mark, step); err != nil {
-			return err
-		}
-		hosts, user := s.find(mark)
-		if hosts != step.delegate {
+// play returns the exit status of a playbook of the project.
+func (s *stage) play(ctx context.Context, playbook string, out io.Writer) (int, error) {
+	cfg, err := config.Load(s.caller())
+	if err != nil {
+		return 0, err
+	}
+	return engine.Run(ctx, cfg, engine.Options{Playbooks: []string{playbook}, Stdout: out, Stderr: out}), ctx.Err()
+}
+
+// held returns the lines of a file on a host, on one line.
+func held(host *fleet.Host, name string) string {
+	text, _ := os.ReadFile(filepath.Join(host.Dir, name)) // one that is missing holds nothing
+	return strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", "; ")
+}
+
+func (s *stage) update(ctx context.Context, out io.Writer) error {
+	fmt.Fprintln(out, "\n$ pinhop play site.yml    # examples/rolling-update")
+	if status, err := s.play(ctx, "site.yml", out); err != nil || status != 0 {
+		return errors.Join(err, fmt.Errorf("the update ended with the status %d", status))
+	}
+	var history []string
+	for _, change := range []string{"web1 drained", "web1 serving", "web2 drained", "web2 serving"} {
+		history = append(history, change+", by haproxy")
+	}
+	due := map[string][2]string{"deploy": {"2.0", ""}, "haproxy": {"", strings.Join(history, "; ")}} // by the host's user
+
+	fmt.Fprintln(out, "What the hosts hold now:")
+	table, misplaced := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0), 0
+	fmt.Fprintln(table, "  HOST\tRELEASE\tHISTORY")
+	for i, host := range s.hosts {
+		found := [2]string{held(host, "app/running"), held(host, "balancer/history")}
+		if found != due[cast[i].user] {
 			misplaced++
 		}
-		fmt.Fprintf(table, "  %s %s\t%s\t%s\t%s\n", step.task, step.host, step.delegate, hosts, user)
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", host.Name, cmp.Or(found[0], "-"), cmp.Or(strings.ReplaceAll(found[1], ", by haproxy", ""), "-"))
 	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "%d of %d commands ran where they were meant to. Logins to the bastion: %d.\n",
-		len(steps)-misplaced, len(steps), s.hosts[0].Logins())
+	fmt.Fprintf(out, "%d of %d hosts hold just what was meant for them. Logins to the bastion: %d.\n", len(s.hosts)-misplaced, len(s.hosts), s.hosts[0].Logins())
 	if misplaced > 0 {
 		return errors.New("work ran on the wrong host")
 	}
 	return nil
 }
 
-func (s *stage) refusal(ctx context.Context, client *proxy.Client, out io.Writer) error {
-	stale := step{"drain", "web1", "lb1.old.example"}
-	fmt.Fprintf(out, "\nOne more task is delegated to %q, which looks like lb1 but resolves elsewhere:\n", stale.delegate)
-	refusal := leave(ctx, client, "stale", stale)
-	if hosts, _ := s.find("stale"); ctx.Err() != nil || refusal == nil || hosts != "" {
-		return errors.Join(ctx.Err(), errors.New("the task was not refused"))
+func (s *stage) refusal(ctx context.Context, out io.Writer) error {
+	const stale = "lb1.old.example"
+	fmt.Fprintf(out, "\nOne more task is delegated to %q, which looks like lb1 but resolves elsewhere:\n", stale)
+	if err := s.write("stale.yml", "- {hosts: web1, gather_facts: false, tasks: [{shell: echo ran > stale, delegate_to: %s}]}", stale); err != nil {
+		return err
 	}
-	fmt.Fprintf(out, "  pinhop: %s\nIt ran nowhere.\n", strings.ReplaceAll(refusal.Error(), "\n", "\n  "))
+	status, err := s.play(ctx, "stale.yml", out)
+	if err != nil || status == 0 || slices.ContainsFunc(s.hosts, func(host *fleet.Host) bool { return held(host, "stale") != "" }) {
+		return errors.Join(err, errors.New("the task was not refused"))
+	}
+	fmt.Fprintln(out, "It ran nowhere.")
 	return nil
-}
-
-func leave(ctx context.Context, client *proxy.Client, mark string, s step) error {
-	status, err := client.Run(ctx, proxy.Command{Name: s.delegate, DelegatedBy: s.host, Line: `echo "$USER" > ` + mark})
-	if err == nil && status != 0 {
-		return fmt.Errorf("a command on %q ended with the status %d", s.delegate, status)
-	}
-	return err
-}
-
-// find returns the hosts that hold a mark, and who left it.
-func (s *stage) find(mark string) (hosts, user string) {
-	var names []string
-	for _, host := range s.hosts {
-		if text, err := os.ReadFile(filepath.Join(host.Dir, mark)); err == nil {
-			names, user = append(names, host.Name), strings.TrimSpace(string(text))
-		}
-	}
-	return strings.Join(names, ", "), user
 }

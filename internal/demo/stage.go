@@ -3,6 +3,7 @@ package demo
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/examples"
 	"github.com/pinhop/pinhop/internal/fleet"
 )
 
@@ -33,6 +35,10 @@ var cast = []struct{ name, user string }{
 func (s *stage) build() (err error) {
 	// Not the temporary folder that the user chose, whose path may be too long for a socket.
 	if s.dir, err = os.MkdirTemp("/tmp", "pinhop-demo-"); err != nil {
+		return err
+	}
+	project, _ := fs.Sub(examples.Files, "rolling-update") // it fails only for a name that no file could have
+	if err := os.CopyFS(s.dir, project); err != nil {
 		return err
 	}
 	var knownHosts strings.Builder

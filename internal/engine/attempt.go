@@ -122,9 +122,7 @@ func (a *attempt) callModule() error {
 		}
 	}
 	if a.status == report.Changed {
-		for _, name := range flattened(k.value("notify")) {
-			a.outcome.notify = append(a.outcome.notify, value.Str(name))
-		}
+		a.outcome.notify = value.Strs(flattened(k.value("notify")))
 	}
 	return k.problem
 }
@@ -183,7 +181,9 @@ func (a *attempt) execute(m *modules.Module, args *value.Map) (err error) {
 
 // keep notes what a module has set. The task's conditions and later items see it at once, and others if the task succeeds.
 func (a *attempt) keep(m *modules.Module, call *modules.Call) {
-	if call.Stats != nil {
+	if call.Stats != nil && a.secret { // they would come out in the recap
+		a.run.Warn(fmt.Sprint(a.task.At, ": the stats of a task with no_log are not kept"))
+	} else if call.Stats != nil {
 		a.outcome.stats = []*value.Map{call.Stats}
 	}
 	if call.Facts == nil && call.Variables == nil {
@@ -247,11 +247,4 @@ func (a *attempt) Lock(path string) (unlock func()) {
 	lock, _ := a.edits.LoadOrStore(fmt.Sprintf("%q %q", a.target.machine(), path), new(sync.Mutex))
 	lock.(*sync.Mutex).Lock()
 	return lock.(*sync.Mutex).Unlock
-}
-
-func (a *attempt) shownDelegate() string {
-	if a.secret && a.task.Keywords.Value("loop") != nil { // it may be the item
-		return ""
-	}
-	return a.delegate
 }

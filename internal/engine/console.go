@@ -87,7 +87,7 @@ func (c *console) underWay() (running []report.Running) {
 	c.runningMu.Lock()
 	defer c.runningMu.Unlock()
 	for _, a := range slices.SortedFunc(maps.Keys(c.running), func(a, b *attempt) int { return a.began.Compare(b.began) }) {
-		running = append(running, report.Running{Task: a.shown, Host: a.host.name, Delegate: a.shownDelegate(), For: time.Since(a.began)})
+		running = append(running, report.Running{Task: a.shown, Host: a.host.name, Delegate: a.shownDelegate(a.outcome), For: time.Since(a.began)})
 	}
 	return running
 }

@@ -28,10 +28,7 @@ func (p *play) addHandlers(group []*playbook.Task) {
 					own = append(own, t.Role.Name+" : "+name, t.Role.FullName()+" : "+name)
 				}
 			}
-			for _, topic := range value.AsList(t.Keywords.Value("listen")) {
-				topics = append(topics, value.Str(topic))
-			}
-			return own, topics
+			return own, value.Strs(value.AsList(t.Keywords.Value("listen")))
 		})})
 	}
 	p.handlers = append(p.handlers, handlers)

@@ -49,9 +49,11 @@ type outcome struct {
 	result *value.Map
 	// ignored says that a failure does not count, and secret is no_log.
 	ignored, secret, looped, verbose, diff bool
-	delegate, address                      string
-	label                                  any
-	hasLabel                               bool
+	// explanation is an error of several lines, which is hard to read within a result.
+	explanation       string
+	delegate, address string
+	label             any
+	hasLabel          bool
 
 	learned  []learned // without a host where it is the play's
 	stats    []*value.Map
@@ -67,7 +69,13 @@ func (o *outcome) fail(err error) *outcome {
 	if o.result == nil {
 		o.result = value.MapOf("changed", false)
 	}
-	o.status = map[bool]report.Status{false: report.Failed, true: report.Unreachable}[fault.Of(err).Unreachable]
+	explained := fault.Of(err)
+	if o.status = report.Failed; explained.Unreachable {
+		o.status = report.Unreachable
+	}
+	if explained.Hint != "" || explained.Details != nil {
+		o.explanation = explained.Error()
+	}
 	o.result.Update(value.MapOf(string(o.status), true, "msg", modules.Message(err)))
 	return o
 }
@@ -85,9 +93,19 @@ func (o *outcome) event(j *job, kind report.Kind) report.Event {
 				e.Result.Put(key, v)
 			}
 		}
-		e.Label, e.Verbose, e.Diff = censored, false, false
+		e.Label, e.Verbose, e.Diff, e.Delegate, e.Address = censored, false, false, j.shownDelegate(o), ""
+	} else if o.lost() {
+		e.Text = o.explanation
 	}
 	return e
+}
+
+// shownDelegate hides a delegate that may be a secret item.
+func (j *job) shownDelegate(o *outcome) string {
+	if o.secret && j.task.Keywords.Value("loop") != nil {
+		return ""
+	}
+	return o.delegate
 }
 
 const censored = "(censored due to no_log)"

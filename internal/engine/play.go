@@ -89,9 +89,7 @@ func (p *play) open() (patterns []string, err error) {
 		return nil, err
 	}
 	k := keywords{scope: p.scope(nil, p.Root)}
-	for _, item := range flattened(k.of(p.Root.Keywords, "hosts").Value) {
-		patterns = append(patterns, value.Str(item))
-	}
+	patterns = value.Strs(flattened(k.of(p.Root.Keywords, "hosts").Value))
 	if err := cmp.Or(k.err, k.problem); err != nil {
 		return nil, err
 	}

@@ -113,11 +113,7 @@ func (t *target) definition(s *scope, rank int, e value.Entry) (resolver.Var, bo
 		v.Problem = strings.TrimPrefix(fault.FirstLine(err), v.Source+": ")
 		return v, true
 	}
-	var parts []string
-	for _, item := range value.AsList(rendered) {
-		parts = append(parts, value.Str(item))
-	}
-	v.Value = strings.Join(parts, ",")
+	v.Value = strings.Join(value.Strs(value.AsList(rendered)), ",")
 	return v, rendered != nil && rendered != jinja.Omit
 }
 

@@ -67,10 +67,14 @@ func joinQuotedTemplates(expression string) string {
 	})
 }
 
-// bare evaluates an expression. Its strings take escapes, as in a file.
+// compiledBare parses an expression. Its strings take escapes, as in a file.
+func compiledBare(expression string, at value.Pos) *template {
+	return compiled("{{ "+expression+" }}", false, usual, at)
+}
+
 func (f *frame) bare(expression string, at value.Pos) any {
 	inner := f.below(at, new(output))
-	inner.template(compiled("{{ "+expression+" }}", false, usual, at))
+	inner.template(compiledBare(expression, at))
 	if inner.out.pieces > 1 {
 		f.fail("expected one expression")
 	}

@@ -185,14 +185,3 @@ func (t *Task) addArguments(e value.Entry, isKeyword bool) error {
 	t.Args.Update(args)
 	return err
 }
-
-// checkOptions refuses an option that a module does not have.
-func checkOptions(m *modules.Module, args *value.Map) error {
-	known := m.Names()
-	for _, e := range args.Entries() {
-		if !slices.Contains(known, e.Name()) && (!m.Open || e.Key == modules.FreeForm) {
-			return m.Unknown(e.Name()).At(e.Pos)
-		}
-	}
-	return nil
-}

@@ -50,9 +50,7 @@ func (l *Loader) locate(role *Role, name string, use *Task) error {
 			collections = []string{use.Role.Collection}
 		}
 		for _, e := range slices.Backward(use.Gathered("collections")) {
-			for _, item := range value.AsList(e.Value) {
-				collections = append(collections, value.Str(item))
-			}
+			collections = append(collections, value.Strs(value.AsList(e.Value))...)
 		}
 	}
 	for _, collection := range collections {

@@ -29,6 +29,9 @@ func (l *loading) tasks(list value.Entry, parent *Task) (tasks []*Task, err erro
 		} else {
 			err = l.task(t, written)
 		}
+		if err == nil {
+			err = l.foresee(t)
+		}
 		if tasks = append(tasks, t); err != nil {
 			return nil, err
 		}
@@ -83,10 +86,8 @@ func (l *loading) task(t *Task, written *value.Map) error {
 	case "include_tasks", "import_tasks", "include_role", "import_role":
 		return l.inclusion(t, action)
 	}
-	if t.Kind = Module; t.Module == nil {
-		return nil
-	}
-	return checkOptions(t.Module, t.Args)
+	t.Kind = Module
+	return nil
 }
 
 func (t *Task) checkMeta() error {

@@ -55,7 +55,7 @@ type Task struct {
 // Event has those fields that its kind needs.
 type Event struct {
 	Kind Kind
-	// Text is the name of a playbook, a play or what was included, or a message.
+	// Text is the name of a playbook, a play or what was included, or a message. With a result, it explains a failure.
 	Text string
 	Task *Task
 	// Host is the play's. Address is the delegate's, if that is not its name.

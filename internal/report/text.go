@@ -25,6 +25,7 @@ type Text struct {
 	DiffContext                                            int
 
 	announced *Task
+	explained string
 	transient bool
 	reminders reminders
 }
@@ -159,6 +160,10 @@ func (t *Text) result(e Event) {
 		} else {
 			t.print(t.Out, c, line)
 		}
+	}
+	if e.Text != "" && e.Text != t.explained {
+		t.explained = e.Text
+		t.print(t.Errors, red, "[ERROR]: "+e.Text)
 	}
 	if e.Ignored && e.Kind == Result {
 		t.print(t.Out, cyan, "...ignoring")

@@ -36,6 +36,23 @@ func EachAnsible(t *testing.T, test func(t *testing.T, b *Bed)) {
 	}
 }
 
+// EachEngine is EachAnsible, and then once more in a bed whose Play is `pinhop play`.
+func EachEngine(t *testing.T, test func(t *testing.T, b *Bed)) {
+	t.Helper()
+	EachAnsible(t, test)
+	t.Run("play", func(t *testing.T) { test(t, WithPlay(t)) })
+}
+
+// WithPlay returns a bed WithPinhop, for a parallel test, whose Play is `pinhop play`.
+func WithPlay(t *testing.T) *Bed {
+	t.Helper()
+	t.Parallel()
+	b := WithPinhop(t)
+	b.Native = true
+	b.Setenv("ANSIBLE_GATHERING", "explicit")
+	return b
+}
+
 // WithAnsible returns a bed WithPinhop that also has an ansible-playbook, and its siblings, on its PATH.
 func WithAnsible(t testing.TB, playbook string) *Bed {
 	t.Helper()
@@ -68,13 +85,16 @@ func (b *Bed) Playbook(text string) {
 	b.Write("site.yml", markTask.ReplaceAllString(text, `- shell: echo "$1" >> "$$HOME/marks"`))
 }
 
-// Play runs site.yml under wrap, with the inventory in the file hosts.
+// Play runs site.yml, under wrap unless the bed is Native, with the inventory in the file hosts.
 func (b *Bed) Play(args ...string) Outcome {
 	b.T.Helper()
-	return b.Run(PlayLine(args...)...)
+	return b.Run(b.PlayLine(args...)...)
 }
 
 // PlayLine returns the command line of Play.
-func PlayLine(args ...string) []string {
+func (b *Bed) PlayLine(args ...string) []string {
+	if b.Native {
+		return append([]string{"pinhop", "play", "-i", "hosts", "site.yml"}, args...)
+	}
 	return append([]string{"pinhop", "wrap", "--", "ansible-playbook", "-i", "hosts", "site.yml"}, args...)
 }

@@ -32,6 +32,8 @@ type Bed struct {
 	Home string // the controller's $HOME
 	Env  []string
 	Port int // of every host, and the default in the bed's ssh_config
+	// Native says that playbooks are run by pinhop's own engine.
+	Native bool
 
 	root    string
 	network string // the first three bytes of the hosts' addresses

@@ -25,6 +25,15 @@ func Str(v any) string {
 	return Repr(v)
 }
 
+// Strs returns the Str of each value.
+func Strs(values []any) []string {
+	texts := make([]string, len(values))
+	for i, v := range values {
+		texts[i] = Str(v)
+	}
+	return texts
+}
+
 // Repr is Python's repr.
 func Repr(v any) string {
 	var parts []string

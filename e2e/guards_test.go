@@ -7,7 +7,7 @@ import (
 )
 
 func TestGuardCapturedDelegate(t *testing.T) {
-	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
+	testbed.EachEngine(t, func(_ *testing.T, b *bed) {
 		webAndDB(b)
 		b.Write("address.yml", "ansible_host: <web>")
 		b.Write("roles/grab/vars/main.yml", "ansible_host: <web>")
@@ -49,7 +49,7 @@ func TestGuardCapturedDelegate(t *testing.T) {
 }
 
 func TestGuardLocalDelegate(t *testing.T) {
-	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
+	testbed.EachEngine(t, func(_ *testing.T, b *bed) {
 		b.Hosts("web", "db")
 		b.Write("hosts", "web ansible_host=<web>\ndb ansible_host=<db>\nsure ansible_host=<db> ansible_connection=ssh")
 		b.Write("note", "copied\n")
@@ -84,7 +84,7 @@ func TestGuardLocalDelegate(t *testing.T) {
 }
 
 func TestGuardEmptyDelegate(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		webAndDB(b)
 		b.Playbook(`
 			- hosts: web
@@ -112,7 +112,7 @@ func TestGuardEmptyDelegate(t *testing.T) {
 }
 
 func TestGuardNearMiss(t *testing.T) {
-	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
+	testbed.EachEngine(t, func(_ *testing.T, b *bed) {
 		b.Hosts("other")
 		b.Start(host{Name: "db", Key: "db"})
 		b.Trust("other", "db.old.test")
@@ -132,7 +132,7 @@ func TestGuardNearMiss(t *testing.T) {
 }
 
 func TestGuardTwoAddresses(t *testing.T) {
-	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
+	testbed.EachEngine(t, func(_ *testing.T, b *bed) {
 		b.Hosts("old", "new")
 		b.Write("hosts", "web ansible_host=<new>\n[all:vars]\nansible_ssh_host=<old>")
 		b.Playbook(`
@@ -149,7 +149,7 @@ func TestGuardTwoAddresses(t *testing.T) {
 }
 
 func TestGuardSwappedKey(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		b.Start(host{Name: "web", Unknown: true})
 		b.Start(host{Name: "db", Unknown: true})
 		names := b.DNS("web. 0 A <web>", "db. 0 A <db>")

@@ -18,7 +18,7 @@ func noise(b *bed, name string) string {
 }
 
 func TestFilesArriveWholeByEveryMethod(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		b.Hosts("sftp", "piped", "scp")
 		b.Start(host{Name: "bare", Config: "Subsystem sftp /bin/false"})
 		b.Write("hosts", `
@@ -44,7 +44,7 @@ func TestFilesArriveWholeByEveryMethod(t *testing.T) {
 }
 
 func TestCommandsKeepTheirStatusOutputAndInput(t *testing.T) {
-	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
+	testbed.EachEngine(t, func(_ *testing.T, b *bed) {
 		webAndDB(b)
 		b.Script("hello.sh", `echo "script $1" >> "$HOME/marks"`)
 		b.Playbook(`
@@ -70,7 +70,7 @@ func TestCommandsKeepTheirStatusOutputAndInput(t *testing.T) {
 }
 
 func TestResetConnectionLogsInAgainButKeepsTheBastion(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		b.Hosts("bastion", "web")
 		b.Write("hosts", "web ansible_host=<web> ansible_ssh_common_args='-J {{ gate }}' gate=<bastion>")
 		b.Playbook(`
@@ -106,7 +106,7 @@ func TestRebootWaitsForTheHostToComeBack(t *testing.T) {
 			    - mark: up
 			      delegate_to: db
 			`)
-		wait := b.Launch(b.Command(testbed.PlayLine()...))
+		wait := b.Launch(b.Command(b.PlayLine()...))
 		testbed.Await(t, "the shutdown", func() bool { return db.Read("marks") != "" })
 		db.PowerOff()
 		b.Write(db.Dir+"/boot", "second")
@@ -132,7 +132,7 @@ func TestCommandThatIsCutOffFailsAndIsNotRepeated(t *testing.T) {
 	}
 	for name, c := range cuts {
 		t.Run(name, func(t *testing.T) {
-			testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+			testbed.EachEngine(t, func(t *testing.T, b *bed) {
 				b.Hosts("db")
 				b.Write("hosts", "db ansible_ssh_retries=3")
 				b.Write("hosts.map", "<db> db") // which plain ssh would not find
@@ -142,11 +142,11 @@ func TestCommandThatIsCutOffFailsAndIsNotRepeated(t *testing.T) {
 					  tasks:
 					    - raw: echo migrate >> "$HOME/marks"; while echo; do sleep 0.1; done
 					      ignore_unreachable: true
-					    - wait_for: {path: <dir>/cut}
+					    - shell: until [ -e <dir>/cut ]; do sleep 0.05; done
 					      delegate_to: localhost
 					    - mark: next
 					`)
-				wait := b.Launch(b.Command(testbed.PlayLine()...))
+				wait := b.Launch(b.Command(b.PlayLine()...))
 				testbed.Await(t, "the command", func() bool { return b.Host("db").Read("marks") != "" })
 				c.cut(b)
 				b.Write("cut", "")

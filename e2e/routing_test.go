@@ -9,7 +9,7 @@ import (
 )
 
 func TestInventoryAndHostsFileComeBeforeDNS(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		b.Hosts("a", "b", "c", "outsider", "decoy")
 		b.DNS("a. A <decoy>", "b. A <decoy>", "c. A <c>", "outsider. A <outsider>")
 		b.Write("hosts", "a ansible_host=<a>\nb\nc\n")
@@ -30,7 +30,7 @@ func TestInventoryAndHostsFileComeBeforeDNS(t *testing.T) {
 }
 
 func TestDelegateBringsItsOwnLoginUnderAnySpelling(t *testing.T) {
-	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
+	testbed.EachEngine(t, func(_ *testing.T, b *bed) {
 		b.Hosts("web")
 		b.Start(host{Name: "db", Key: "db", Port: b.Port - 1})
 		b.Write("hosts", fmt.Sprintf("web ansible_host=<web>\ndb ansible_host=<db> ansible_port=%d", b.Port-1))
@@ -57,7 +57,7 @@ func TestDelegateBringsItsOwnLoginUnderAnySpelling(t *testing.T) {
 }
 
 func TestTemplatesAreRenderedAsTheDelegate(t *testing.T) {
-	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
+	testbed.EachEngine(t, func(_ *testing.T, b *bed) {
 		for _, name := range []string{"web", "db"} {
 			b.Start(host{Name: name, Key: name})
 			b.Trust(name, name+".corp.test")
@@ -87,7 +87,7 @@ func TestTemplatesAreRenderedAsTheDelegate(t *testing.T) {
 }
 
 func TestAddHostAndSetFactChangeTheRoute(t *testing.T) {
-	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
+	testbed.EachEngine(t, func(_ *testing.T, b *bed) {
 		b.Hosts("old", "new")
 		b.Start(host{Name: "added", Key: "added"})
 		b.Write("hosts", "web ansible_host=<old>")
@@ -131,7 +131,7 @@ func TestReportedFactsNeverSetTheRoute(t *testing.T) {
 }
 
 func TestDynamicAndEncryptedInventories(t *testing.T) {
-	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
+	testbed.EachEngine(t, func(_ *testing.T, b *bed) {
 		b.Hosts("scripted", "sealed", "inline")
 		b.Script("hosts/script", `echo '{"all": {"hosts": ["scripted"]}, "_meta": {"hostvars": {"scripted": {"ansible_host": "<scripted>"}}}}'`)
 		b.Write("hosts/sealed.yml", "all: {hosts: {sealed: {ansible_host: <sealed>}, inline: }}")
@@ -152,7 +152,7 @@ func TestDynamicAndEncryptedInventories(t *testing.T) {
 }
 
 func TestKeywordsFlagsAndAnsibleCfgCount(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		b.Hosts("bastion")
 		b.Start(host{Name: "web", Key: "web", Port: b.Port - 1})
 		b.Write("hosts", "web ansible_host=<web>")
@@ -172,7 +172,7 @@ func TestKeywordsFlagsAndAnsibleCfgCount(t *testing.T) {
 }
 
 func TestEveryNameForSSHMeansPinhop(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		b.Hosts("web")
 		b.Write("hosts.map", "<web> web") // which plain ssh would not find
 		b.Write("pinhop.yaml", "hosts_files: [hosts.map]")
@@ -192,7 +192,7 @@ func TestEveryNameForSSHMeansPinhop(t *testing.T) {
 }
 
 func TestRejectedKeyCannotBorrowASession(t *testing.T) {
-	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
+	testbed.EachEngine(t, func(_ *testing.T, b *bed) {
 		b.Start(host{Name: "db", Key: "good"})
 		b.Key("bad")
 		b.Write("hosts", "good\nbad\n[all:vars]\nansible_host=<db>\nansible_private_key_file=<keys>/{{ inventory_hostname }}")
@@ -208,7 +208,7 @@ func TestRejectedKeyCannotBorrowASession(t *testing.T) {
 }
 
 func TestManyForksShareOneBastionLoginAndOneSmallDelegate(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		bastion := b.Start(host{Name: "bastion", Config: "MaxStartups 1"})
 		b.Start(host{Name: "lb", Config: "MaxSessions 1\nMaxStartups 2"})
 		b.Write("hosts", "lb ansible_host=<lb> ansible_ssh_common_args='-o ProxyJump=<bastion>'\n[web]\nweb[1:8]")
@@ -226,7 +226,7 @@ func TestManyForksShareOneBastionLoginAndOneSmallDelegate(t *testing.T) {
 }
 
 func TestUnsupportedSettingsAreRefusedByName(t *testing.T) {
-	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
+	testbed.EachEngine(t, func(_ *testing.T, b *bed) {
 		b.Hosts("web")
 		b.Write("hosts", `
 			forward ansible_ssh_extra_args='-R 8080:localhost:80'
