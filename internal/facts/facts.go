@@ -52,7 +52,7 @@ func Gather(ctx context.Context, host *shell.Host, req Request) (*value.Map, err
 		return nil, fault.New("cannot gather facts: the script ended early, with status %d", ran.Status).
 			WithHint("the host needs a POSIX shell, with grep and uname on its PATH")
 	}
-	return req.named(r.parse(chosen)), nil
+	return req.named(r.parse(chosen))
 }
 
 func (r *report) parse(chosen []*family) *value.Map {
@@ -71,8 +71,9 @@ func (r *report) parse(chosen []*family) *value.Map {
 	return r.facts
 }
 
-// named gives facts their full names, and keeps those that pass the filter.
-func (req Request) named(facts *value.Map) *value.Map {
+// named gives facts their full names, and keeps those that pass the filter. A pattern must not come back
+// empty only because its facts are never gathered.
+func (req Request) named(facts *value.Map) (*value.Map, error) {
 	all := value.MapOf("gather_subset", value.ListOf(req.Subsets), "module_setup", true)
 	if len(req.Subsets) == 0 {
 		all.Put("gather_subset", value.ListOf([]string{"all"}))
@@ -82,13 +83,21 @@ func (req Request) named(facts *value.Map) *value.Map {
 	}
 	kept := new(value.Map)
 	for _, e := range all.Sorted() {
-		if len(req.Filter) == 0 || slices.ContainsFunc(req.Filter, func(pattern string) bool {
-			return pattern == "" || pyregex.Wildcard(pattern)(e.Name()) || pyregex.Wildcard("ansible_"+pattern)(e.Name())
-		}) {
+		if len(req.Filter) == 0 || slices.ContainsFunc(req.Filter, func(pattern string) bool { return passes(e.Name(), pattern) }) {
 			kept.Put(e.Key, value.MarkUnsafe(e.Value))
 		}
 	}
-	return kept
+	for _, pattern := range req.Filter {
+		missed := Ungathered(pattern) || slices.ContainsFunc(ungathered, func(name string) bool { return passes("ansible_"+name, pattern) })
+		if missed && !slices.ContainsFunc(kept.Entries(), func(e value.Entry) bool { return passes(e.Name(), pattern) }) {
+			return nil, fault.New("pinhop does not gather the facts that the filter %q asks for", pattern).WithHint("use `pinhop wrap`")
+		}
+	}
+	return kept, nil
+}
+
+func passes(name, pattern string) bool {
+	return pattern == "" || pyregex.Wildcard(pattern)(name) || pyregex.Wildcard("ansible_"+pattern)(name)
 }
 
 var ungathered = strings.Fields(`python python_version system_capabilities system_capabilities_enforced systemd

@@ -213,3 +213,11 @@ func TestSubsets(t *testing.T) {
 		}
 	}
 }
+
+func TestAFilterForOnlyWhatIsNeverGatheredIsRefused(t *testing.T) {
+	for pattern, refused := range map[string]bool{"ansible_devices": true, "product_*": true, "facter_*": true, "system*": false, "ansible_eth9": false} {
+		if _, err := (Request{Filter: []string{pattern}}).named(value.MapOf("system", "Linux")); (err != nil) != refused {
+			t.Errorf("%s: %v", pattern, err)
+		}
+	}
+}
