@@ -134,7 +134,7 @@ func (c playCase) digest(output string) string {
 	var all, section []string
 	title, pending, listing := "", "", !strings.Contains(output, "PLAY")
 	flush := func() {
-		slices.SortStableFunc(section, func(a, b string) int { return strings.Compare(a[:strings.Index(a, " ")], b[:strings.Index(b, " ")]) })
+		slices.SortStableFunc(section, func(a, b string) int { return strings.Compare(strings.Fields(a)[0], strings.Fields(b)[0]) })
 		all, section = append(all, section...), nil
 	}
 	for output != "" {

@@ -64,7 +64,7 @@ func (s *scope) defaults(m *modules.Module) (*value.Map, error) {
 	args := new(value.Map)
 	if s.task == s.play.Gather {
 		for _, name := range []string{"gather_subset", "gather_timeout", "fact_path"} {
-			if e, ok := s.run.keywords.Get(name); ok {
+			if e, ok := s.keywords.Get(name); ok {
 				args.Set(e)
 			}
 		}

@@ -59,7 +59,7 @@ func (j *job) attempt(s *scope, loop *value.Map) *outcome {
 		err = a.callModule()
 	}
 	if err != nil {
-		a.outcome.fail(err)
+		a.fail(err)
 	}
 	a.register()
 	return a.end()
@@ -122,7 +122,7 @@ func (a *attempt) callModule() error {
 		}
 	}
 	if a.status == report.Changed {
-		a.outcome.notify = value.Strs(flattened(k.value("notify")))
+		a.notify = value.Strs(flattened(k.value("notify")))
 	}
 	return k.problem
 }
@@ -155,17 +155,17 @@ func (a *attempt) execute(m *modules.Module, args *value.Map) (err error) {
 	}
 
 	err = m.Execute(call, args)
-	a.result, a.verbose, a.diff, a.learned, a.outcome.stats = call.Result, call.Verbose, call.Diff, nil, nil
+	a.result, a.verbose, a.diff, a.learned, a.stats = call.Result, call.Verbose, call.Diff, nil, nil
 	switch {
 	case errors.Is(context.Cause(call.Ctx), overdue) && err != nil:
 		a.result = value.MapOf("changed", false, "timedout", value.MapOf("period", int64(limit.Seconds())))
-		a.outcome.fail(overdue)
+		a.fail(overdue)
 	case err != nil && fault.IsUnreachable(err):
 		a.result = nil
-		a.outcome.fail(err)
+		a.fail(err)
 		return nil
 	case err != nil:
-		a.outcome.fail(err)
+		a.fail(err)
 	}
 	for _, stream := range []string{"stdout", "stderr"} {
 		if text, ok := a.result.Value(stream).(string); ok && m.Name != "debug" && m.Name != "pause" {
@@ -184,7 +184,7 @@ func (a *attempt) keep(m *modules.Module, call *modules.Call) {
 	if call.Stats != nil && a.secret { // they would come out in the recap
 		a.run.Warn(fmt.Sprint(a.task.At, ": the stats of a task with no_log are not kept"))
 	} else if call.Stats != nil {
-		a.outcome.stats = []*value.Map{call.Stats}
+		a.stats = []*value.Map{call.Stats}
 	}
 	if call.Facts == nil && call.Variables == nil {
 		return

@@ -33,7 +33,7 @@ func (t *target) option(keyword, otherwise string, spellings ...string) string {
 		return value.Str(v)
 	}
 	for _, name := range spellings {
-		if v := t.run.become.Value(name); v != nil {
+		if v := t.become.Value(name); v != nil {
 			otherwise = value.Str(v)
 		}
 	}

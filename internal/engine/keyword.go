@@ -23,7 +23,7 @@ func (k *keywords) nearest(name string) (value.Entry, *playbook.Task) {
 			return e, node
 		}
 	}
-	return k.of(k.run.keywords, name), nil
+	return k.of(k.keywords, name), nil
 }
 
 // of returns one keyword of a map, with a nil value if it is not there, or is omitted.

@@ -28,7 +28,8 @@ func (r *run) list(books []*playbook.Playbook) error {
 			listed, err := p.listing()
 			if err != nil {
 				return err
-			} else if r.JSON {
+			}
+			if r.JSON {
 				line := value.MapOf("event", "listing", "playbook", book.Name)
 				line.Update(listed)
 				fmt.Fprintf(r.Stdout, "%s\n", value.JSON{Comma: ",", Colon: ":"}.Append(nil, line))

@@ -71,7 +71,7 @@ func (t *target) host() *host {
 // scopeOf returns another host's variables within this task and this item.
 func (t *target) scopeOf(h *host) *scope {
 	if t.scopes[h] == nil {
-		s := t.play.scope(h, t.task)
+		s := t.scope(h, t.task)
 		for _, name := range []any{"ansible_loop", t.k.top.Value("ansible_loop_var"), t.k.top.Value("ansible_index_var")} {
 			if e, ok := t.k.top.Get(name); ok {
 				s.top.Set(e)

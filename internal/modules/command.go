@@ -96,12 +96,13 @@ func preconditions(args argspec.Values) (text string) {
 	}
 	for _, test := range [][2]string{{"creates", "&&"}, {"removes", "||"}} {
 		pattern := args.Text(test[0])
+		if pattern == "" {
+			continue
+		}
 		if strings.ContainsAny(pattern, "*?[") { // a variable's value is matched against files, and is not shell text
 			text += "_pattern=" + words.Join(strings.ReplaceAll(pattern, `\`, `[\\]`)) + "; _ifs=$IFS; IFS=; set -- $_pattern; IFS=$_ifs\n"
-		} else if pattern != "" {
-			text += "set -- " + words.Join(pattern) + "\n"
 		} else {
-			continue
+			text += "set -- " + words.Join(pattern) + "\n"
 		}
 		text += `{ [ -e "$1" ] || [ -L "$1" ]; } ` + test[1] + " { say " + test[0] + "; exit; }\n"
 	}

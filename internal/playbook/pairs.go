@@ -75,9 +75,10 @@ func cut(text string) (pieces []piece, closed bool) {
 		}
 		switch c, pair := text[i], text[i:min(i+2, len(text))]; {
 		case (c == '"' || c == '\'') && (i == 0 || text[i-1] != '\\'):
-			if quote == 0 {
+			switch quote {
+			case 0:
 				quote = c
-			} else if quote == c {
+			case c:
 				quote = 0
 			}
 		case pair == "{{" || pair == "{%" || pair == "{#" && strings.Contains(text[i:], "#}"):

@@ -8,6 +8,7 @@ package value
 import (
 	"fmt"
 	"math/big"
+	"slices"
 	"strings"
 )
 
@@ -133,5 +134,5 @@ func AsList(v any) []any {
 func IsVariableName(name string) bool {
 	const letters, digits = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
 	return name != "" && strings.Trim(name, letters+digits) == "" && !strings.Contains(digits, name[:1]) &&
-		!strings.Contains(" True False None true false none not ", " "+name+" ")
+		!slices.Contains([]string{"True", "False", "None", "true", "false", "none", "not"}, name)
 }
