@@ -81,7 +81,9 @@ func (ch *change) resolve(who identity) (int64, bool) {
 // warnOfStrangers is for check mode, in which an earlier task may not have made the owner or the group.
 func (ch *change) warnOfStrangers() {
 	for _, who := range identities {
-		if _, found := ch.resolve(who); ch.Check && ch.Args.Has(who.option) && !found {
+		if !ch.Check || !ch.Args.Has(who.option) {
+			continue
+		} else if _, found := ch.resolve(who); !found {
 			ch.Run.Warn(fmt.Sprintf("failed to look up %s %s. Create %[1]s up to this point in real play", who.noun, ch.Args.Text(who.option)))
 		}
 	}

@@ -185,19 +185,24 @@ func (ch *change) deliver(o *original, old *node, d *delta) (*write, error) {
 	}}, nil
 }
 
-// writeTo carries out and reports the write of a single file. Only a dest that ends in a slash is made as a folder.
-func (ch *change) writeTo(dest string, w *write) error {
-	if strings.HasSuffix(dest, "/") {
-		if err := ch.makeFolders(dest, ch.Args.Value("directory_mode"), nil); err != nil {
-			return err
-		}
-	} else if !w.old.exists() && !ch.view.at(dest).exists() && !ch.view.at(folderOf(dest)).leadsToFolder() {
-		if ch.view.reason == "Permission denied" {
-			return failf("Destination directory %s is not accessible", folderOf(dest))
-		}
-		return failf("Destination directory %s does not exist", folderOf(dest))
+// prepareFolder makes a dest that ends in a slash. Any other must have a folder to go in.
+func (ch *change) prepareFolder(dest string) error {
+	switch {
+	case strings.HasSuffix(dest, "/"):
+		return ch.makeFolders(dest, ch.Args.Value("directory_mode"), nil)
+	case ch.view.at(dest).exists() || ch.view.at(folderOf(dest)).leadsToFolder():
+		return nil
+	case ch.view.reason == "Permission denied":
+		return failf("Destination directory %s is not accessible", folderOf(dest))
 	}
-	if err := ch.write(w.old.path, w); err != nil {
+	return failf("Destination directory %s does not exist", folderOf(dest))
+}
+
+// writeTo carries out and reports the write of a single file.
+func (ch *change) writeTo(dest string, w *write) error {
+	if err := ch.prepareFolder(dest); err != nil {
+		return err
+	} else if err := ch.write(w.old.path, w); err != nil {
 		return err
 	}
 	if ch.set("dest", w.old.path); w.backup != "" {

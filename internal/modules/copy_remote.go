@@ -2,6 +2,7 @@ package modules
 
 import (
 	"slices"
+	"strings"
 )
 
 // copyOnHost is copy with remote_src.
@@ -21,7 +22,9 @@ func (c *Call) copyOnHost(src, dest string) error {
 	s.addf("[ ! -d %s ] || {", operand(src))
 	s.look(within(dest, name))
 	s.lookAbove(top)
-	s.walk(src, top)
+	if s.walk(src, top); c.Args.Has("owner") || c.Args.Has("group") {
+		s.walk(top, "")
+	}
 	s.addf("}")
 	ch, err := c.plan(s)
 	if err != nil {
@@ -71,16 +74,20 @@ type hostTree struct {
 // as in Ansible, the option mode is only for the folder that the result names.
 func (ch *change) copyHostTree(src, dest, top string) error {
 	t, from, shown := &hostTree{change: ch}, ch.view.at(src).followed(), ch.view.at(dest)
-	if shown.exists() {
+	if shown.exists() || strings.HasSuffix(dest, "/") {
 		shown = ch.view.at(within(dest, baseOf(src)))
 	}
 	if shown.exists() && !ch.Args.Flag("force") {
 		ch.set("msg", "file already exists", "src", src, "dest", shown.path)
 		return ch.finish(shown.path)
 	}
-	if err := t.folder(from, top); err != nil {
+	if err := ch.prepareFolder(dest); err != nil {
+		return err
+	} else if err := t.folder(from, top); err != nil {
 		return err
 	} else if err := t.contents(src, top, []*node{from}); err != nil {
+		return err
+	} else if err := t.strangers(src, top); err != nil {
 		return err
 	} else if err := ch.write(shown.path, t.writes...); err != nil {
 		return err
@@ -100,11 +107,26 @@ func (ch *change) copyHostTree(src, dest, top string) error {
 	return ch.finish(shown.path)
 }
 
+// strangers gives the owner and the group also to what was in the destination before, as Ansible does.
+func (t *hostTree) strangers(src, top string) error {
+	for _, name := range t.view.below(top) {
+		if !t.view.at(within(src, name)).exists() {
+			if err := t.attribute(t.view.at(within(top, name)), nil, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (t *hostTree) folder(from *node, path string) error {
 	old := t.view.at(path)
-	if old.leadsToFolder() {
+	switch {
+	case old.planned:
+		return nil
+	case old.leadsToFolder():
 		return t.attribute(old.followed(), nil, nil)
-	} else if old.exists() {
+	case old.exists():
 		return t.refuse(old, "%s already exists as a %s", path, old.state())
 	}
 	mode := t.Args.Value("directory_mode")

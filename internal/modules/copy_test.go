@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/pinhop/pinhop/internal/shell"
 	"github.com/pinhop/pinhop/internal/testbed"
 	"github.com/pinhop/pinhop/internal/value"
@@ -181,6 +183,11 @@ func TestARefusedWriteLeavesNoTrace(t *testing.T) {
 		b.fails("failed to validate: rc:1", "lineinfile", "path", "a b/file", "line", "bad", "validate", "false %s")
 		b.fails("Destination directory none does not exist", "copy", "content", "", "dest", "none/file")
 
+		for _, mode := range []string{"600", "644"} {
+			b.converges("copy", "content", "", "dest", "unit.service", "mode", mode, "validate", `sh -c 'test "${1##*.}" = service' sh %s`)
+			b.run("file", "path", "unit.service", "state", "absent")
+		}
+
 		b.env = []string{"PATH=" + b.project} // only the user's program is looked for there
 		b.put(b.project, "accept", "#!/bin/sh\nprintf 'noise\\0'\n", 0o755)
 		backup := b.converges("copy", args("validate", "accept %s", "checksum", textSource("bad").sha1)...).Value("backup_file")
@@ -260,4 +267,21 @@ func TestCopyShowsItsDiff(t *testing.T) {
 		b.same("the diff", value.Repr(b.converges("copy", "content", "two", "dest", "file", "mode", "600").Value("diff")),
 			`{'before': {'path': 'file', 'mode': '0644'}, 'after': {'path': 'file', 'mode': '0600'}}`)
 	})
+}
+
+func TestAReplacedFileKeepsItsACL(t *testing.T) {
+	t.Parallel()
+	b := newFileBed(t, testbed.Toolsets(t)["dash"])
+	path := b.put(b.host, "file", "old", 0o600)
+	// In Linux's own form: the owner and the user 1 may write, the group nothing, and others nothing.
+	const name, acl = "system.posix_acl_access", "\x02\x00\x00\x00" + "\x01\x00\x06\x00\xff\xff\xff\xff" + "\x02\x00\x06\x00\x01\x00\x00\x00" +
+		"\x04\x00\x00\x00\xff\xff\xff\xff" + "\x10\x00\x06\x00\xff\xff\xff\xff" + "\x20\x00\x00\x00\xff\xff\xff\xff"
+	if err := unix.Setxattr(path, name, []byte(acl), 0); err != nil {
+		t.Skip("the file system has no ACLs: ", err)
+	}
+	b.converges("copy", "content", "new", "dest", "file")
+	got := make([]byte, len(acl))
+	_, err := unix.Getxattr(path, name, got)
+	testbed.Must(t, err)
+	b.same("the ACL", string(got), acl)
 }

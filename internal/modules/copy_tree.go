@@ -9,7 +9,6 @@ import (
 
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/textfile"
-	"github.com/pinhop/pinhop/internal/value"
 )
 
 // tree is a folder on the controller, by the paths that its parts are to have on the host.
@@ -79,6 +78,7 @@ func (c *Call) copyTree(folder string, contents bool, dest string) error {
 	if err := c.readTree(t, folder, top, []fs.FileInfo{info}); err != nil {
 		return err
 	} else if len(t.files) == 1 && len(t.links) == 0 && !slices.ContainsFunc(t.folders, func(path string) bool { return !t.filled[path] }) {
+		// As in Ansible, the result is then that of the one file.
 		return c.copyFile(t.files[0].original, strings.TrimSuffix(t.files[0].dest, t.files[0].name))
 	}
 	if c.set("dest", dest, "src", shown); len(t.files)+len(t.links)+len(t.folders) == 0 {
@@ -90,25 +90,11 @@ func (c *Call) copyTree(folder string, contents bool, dest string) error {
 		return err
 	}
 	writes, err := ch.planTree(t, top)
-	if err != nil {
-		return err
-	} else if len(t.files) != 1 {
+	if err == nil {
 		err = ch.write(top, writes...)
-		c.set("changed", ch.any)
-		return err
 	}
-
-	only := t.files[0] // as in Ansible, the result is that file's
-	if err := ch.write(only.dest, writes...); err != nil {
-		return err
-	}
-	c.Result.Delete("src")
-	if c.set("dest", only.dest, "checksum", only.sha1, "diff", new(value.List)); len(writes) == 0 {
-		c.set("path", only.dest)
-	} else if !c.Check {
-		c.set("src", writes[0].temp, "md5sum", hexSum(only.md5))
-	}
-	return ch.finish(only.dest)
+	c.set("changed", ch.any && err == nil)
+	return err
 }
 
 func (c *Call) surveyTree(t *tree, top string) *survey {

@@ -101,7 +101,7 @@ func (c *Call) fetchDest(src string) (string, error) {
 func (c *Call) notFetched(src, why string) error {
 	const ignored = ", not transferring, ignored"
 	message := map[string]string{
-		"missing": "the remote file does not exist" + ignored, "unreadable": "file is not readable: " + src,
+		"missing": "the remote file does not exist" + ignored, "unreadable": "File is not readable: " + src,
 		"folder": "remote file is a directory, fetch cannot work on directories",
 	}[why]
 	if c.Args.Flag("fail_on_missing") {

@@ -124,14 +124,16 @@ func (t *fileTask) remove(n *node) error {
 		t.delta.before.Put("path_content", value.MapOf("directories", folders, "files", files))
 		t.step("rmtree failed", "rm -rf "+operand(n.path))
 	} else {
-		t.step("unlinking failed", "rm -f "+operand(n.path))
+		t.step("Unlinking failed.", "rm -f "+operand(n.path))
 	}
 	if t.Check {
 		t.describe(n)
 	}
-	err := t.commit()
-	t.set("changed", err == nil)
-	return err
+	if err := t.commit(); err != nil {
+		return t.refuse(n, "%w", err)
+	}
+	t.set("changed", true)
+	return nil
 }
 
 func (t *fileTask) existing(n *node) error {
@@ -249,7 +251,7 @@ func (t *fileTask) symlink(n *node) error {
 		return failf("src is required for creating new symlinks")
 	case t.src != "" && !force && !t.view.at(sought).followed().exists():
 		t.set("src", src)
-		return t.refuse(n, "src file does not exist, use \"force=yes\" if you really want to create the link: %s", sought)
+		return t.refuse(n, "src file does not exist, use 'force=yes' if you really want to create the link: %s", sought)
 	case n.exists() && n.kind != kindLink && !force:
 		return t.refuse(n, "refusing to convert from %s to symlink for %s", n.state(), n.path)
 	case n.kind == kindFolder && t.view.notes["occupied"] != "":

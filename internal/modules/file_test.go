@@ -96,3 +96,15 @@ func TestModesReadAsForChmod(t *testing.T) {
 		}
 	}
 }
+
+func TestLinksThatLeadNowhereAreReadFromTheirOwnFolder(t *testing.T) {
+	eachToolset(t, func(b *fileBed) {
+		b.put(b.host, "sub/other", "", 0o644)
+		b.symlink(b.host, "sub/first", "second")
+		b.symlink(b.host, "sub/second", "new/file")
+		b.symlink(b.host, "sub/loop", "loop")
+		b.fails("Too many levels of symbolic links", "stat", "path", "sub/loop", "follow", true)
+		b.converges("lineinfile", "path", "sub/first", "line", "x", "create", true, "mode", "600")
+		b.holds("sub/ 755", "sub/first -> second", "sub/loop -> loop", "sub/new/ 755", `sub/new/file 600 "x\n"`, `sub/other 644 ""`, "sub/second -> new/file")
+	})
+}

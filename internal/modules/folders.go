@@ -28,7 +28,13 @@ func (ch *change) makeFolders(folder string, mode any, d *delta) error {
 		if err := ch.attribute(n, mode, d); err != nil {
 			return err
 		}
-		ch.view.nodes[spelling(path)] = n
+		if mode != nil {
+			n.mode, _ = applyMode(mode, n, ch.view.umask()) // attribute has found it right
+		}
+		if inherited != n.mode&setGID { // it decides the group of what is made in there
+			ch.flush()
+		}
+		ch.view.nodes[spelling(path)], inherited = n, n.mode&setGID
 	}
 	return nil
 }

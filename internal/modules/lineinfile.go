@@ -58,6 +58,9 @@ func lineinfile(c *Call) error {
 	}
 	before = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(before)
 	e := &lineEditor{args: c.Args, lines: slices.Collect(strings.Lines(before))}
+	for _, option := range []string{"regexp", "insertafter", "insertbefore"} {
+		e.search(option, "") // a wrong pattern is wrong whatever the file holds
+	}
 	if present {
 		e.ensure()
 	} else {

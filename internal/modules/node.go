@@ -1,6 +1,7 @@
 package modules
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -53,11 +54,19 @@ func parseNodes(printed string) (nodes []*node, err error) {
 			return nil, failf("cannot read what stat printed on the host: %q", lines[1])
 		}
 		n.kind, n.mode = n.mode&kindMask, n.mode&allModes
-		n.owner, n.group, _ = strings.Cut(strings.ReplaceAll(lines[0], "UNKNOWN", ""), ":")
+		owner, group, _ := strings.Cut(lines[0], ":")
+		n.owner, n.group = knownName(owner), knownName(group)
 		n.atime, n.mtime, n.ctime = parseStatTime(lines[2]), parseStatTime(lines[3]), parseStatTime(lines[4])
 		nodes = append(nodes, n)
 	}
 	return nodes, nil
+}
+
+func knownName(printed string) string {
+	if printed == "UNKNOWN" {
+		return ""
+	}
+	return printed
 }
 
 // wrapping scans an unsigned number, which on some file systems takes all 64 bits.
@@ -133,13 +142,7 @@ func (c *Call) describe(n *node) {
 	if !n.followed().exists() {
 		return
 	}
-	name := func(text string, id int64) string {
-		if text == "" {
-			return strconv.FormatInt(id, 10)
-		}
-		return text
-	}
-	c.set("uid", n.uid, "gid", n.gid, "owner", name(n.owner, n.uid), "group", name(n.group, n.gid),
+	c.set("uid", n.uid, "gid", n.gid, "owner", cmp.Or(n.owner, fmt.Sprint(n.uid)), "group", cmp.Or(n.group, fmt.Sprint(n.gid)),
 		"mode", showMode(n.mode), "state", n.state(), "size", n.size)
 	if n.context != "" {
 		c.set("secontext", n.context)

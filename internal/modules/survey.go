@@ -24,13 +24,23 @@ type survey struct {
 }
 
 // The root always exists, and so tells a stat that does not work from paths that are missing.
+// BusyBox lacks readlink -m, and its -f takes a link that leads nowhere as relative to the current folder.
 const lookFunction = `_context=; [ ! -e /sys/fs/selinux/enforce ] || _context=%C
 _format="` + statFormat + `"
+_chase() {
+	_hops=0
+	while [ -L "$_real" ] && [ ! -e "$_real" ]; do
+		[ $((_hops += 1)) -le 40 ] || return
+		_found=$(readlink "$_real" && echo .); case $_found in /*) _real=${_found%??};; *) _real=${_real%/*}/${_found%??}; esac
+		_found=
+	done
+	_found=$(readlink -f "$_real" && echo .) || case $_real in /*) _found=$_real..;; *) _found=$PWD/$_real..; esac
+}
 _look() {
 	for _path; do
 		_real=$_path
 		if [ -L "$_path" ]; then
-			_real=$({ readlink -m "$_path" || readlink -f "$_path"; } && echo .); _real=${_real%??}
+			_found=$(readlink -m "$_path" && echo .) || _chase; _real=${_found%??}
 			printf '\0link\0%s\0%s\0' "$_path" "$_real"; readlink "$_path"; printf '\0'; stat -L -c "$_format" "$_path" 2>&3
 		fi 3>&2 2>/dev/null
 		if [ "$_flags" ] && [ -e "$_real" ]; then printf '\0flags\0%s\0' "$_path"; lsattr -d "$_real" 2>/dev/null; fi
@@ -41,16 +51,16 @@ _look() {
 
 // A name that the tools would escape, or that would span lines, gets a run of its own.
 const sumFunction = `_sum() {
-	_tool=$1; shift
+	_tool=$1 _index=0 _plain=; shift
 	for _path; do
-		shift; [ -f "$_path" ] && [ -r "$_path" ] || continue
+		_index=$((_index + 1)); [ -f "$_path" ] && [ -r "$_path" ] || continue
 		command -v $_tool >/dev/null || { printf '\0lacks\0%s' $_tool; return; }
 		case $_path in
 		*[[:cntrl:]]*|*\\*) printf '\0sum\0%s\0%s\0' $_tool "$_path"; $_tool <"$_path";;
-		*) set -- "$@" "$_path"
+		*) _plain="$_plain \"\${$_index}\""
 		esac
 	done
-	[ $# = 0 ] || { printf '\0sums\0%s\0' $_tool; $_tool "$@"; }
+	[ -z "$_plain" ] || { printf '\0sums\0%s\0' $_tool; eval "$_tool $_plain"; }
 }
 `
 

@@ -3,6 +3,7 @@ package modules
 import (
 	"fmt"
 	"math/rand/v2"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,8 +47,8 @@ const (
 func (w *write) streamed() bool { return w.remote == "" && w.size > maxPrinted }
 
 // write carries out the steps so far and then writes, in as few round trips as will hold them. Afterwards
-// the view shows what is at path.
-func (ch *change) write(path string, writes ...*write) error {
+// the view shows what is at shown.
+func (ch *change) write(shown string, writes ...*write) error {
 	if ch.Check && len(writes) > 0 {
 		ch.any, writes = true, nil
 	}
@@ -66,14 +67,14 @@ func (ch *change) write(path string, writes ...*write) error {
 		}
 		var after []string
 		if count == len(writes) {
-			after = []string{path}
+			after = []string{shown}
 		}
 		if err := ch.writeBatch(writes[:count], after); err != nil {
 			return err
 		}
 		writes = writes[count:]
 	}
-	return ch.commit(path)
+	return ch.commit(shown)
 }
 
 func (ch *change) writeBatch(writes []*write, after []string) error {
@@ -140,6 +141,10 @@ func (ch *change) create(w *write, variable string) {
 	}
 	if ch.Args.Flag("unsafe_writes") {
 		text += fmt.Sprintf(` || { %s=$(mktemp "${TMPDIR:-/tmp}"/%s.XXXXXX) && %[1]s_far=1; }`, variable, ch.prefix)
+	}
+	// A program that validates may tell a file's format from its name.
+	if extension := path.Ext(w.old.path); ch.Args.Text("validate") != "" && len(extension) > 1 && len(extension) < 32 {
+		text += fmt.Sprintf(" && mv %s %[1]s%s && %s=%[1]s%[2]s", w.handle, words.Join(extension), variable)
 	}
 	ch.step("Destination "+folderOf(w.old.path)+" not writable", text)
 }
