@@ -247,4 +247,7 @@ func (v Values) Int(name string) int {
 }
 
 // Texts returns a List's elements as text.
-func (v Values) Texts(name string) []string { return value.Strs(value.AsList(v.Value(name))) }
+func (v Values) Texts(name string) []string {
+	items, _ := value.Items(v.Value(name))
+	return value.Strs(items)
+}

@@ -58,7 +58,7 @@ func (j *job) attempt(s *scope, loop *value.Map) *outcome {
 	default:
 		err = a.callModule()
 	}
-	if err != nil {
+	if a.broken = err != nil; a.broken {
 		a.fail(err)
 	}
 	a.register()

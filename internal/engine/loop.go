@@ -49,6 +49,8 @@ type outcome struct {
 	result *value.Map
 	// ignored says that a failure does not count, and secret is no_log.
 	ignored, secret, looped, verbose, diff bool
+	// broken says that the task itself is at fault, not its module. A loop then ends with a line of its own.
+	broken bool
 	// explanation is an error of several lines, which is hard to read within a result.
 	explanation       string
 	delegate, address string
@@ -85,6 +87,9 @@ func (o *outcome) event(j *job, kind report.Kind) report.Event {
 		Kind: kind, Task: j.shown, Host: j.host.name, Delegate: o.delegate, Address: o.address, Status: o.status, Result: o.result,
 		Label: o.label, HasLabel: o.hasLabel, Looped: o.looped, Ignored: o.ignored, Verbose: o.verbose, Diff: o.diff,
 		Quiet: j.task.Module != nil && slices.Contains([]string{"setup", "gather_facts"}, j.task.Module.Name),
+	}
+	if o.looped && o.broken && o.status == report.Failed {
+		e.Looped, e.Result = false, value.MapOf("changed", o.result.Value("changed"), "msg", o.result.Value("msg"))
 	}
 	if o.secret {
 		e.Result = value.MapOf("censored", "the output has been hidden due to the fact that 'no_log: true' was specified for this result")
@@ -234,6 +239,7 @@ func (o *outcome) absorb(item *outcome) {
 		o.status = item.status
 	}
 	o.ignored, o.secret = o.ignored && !item.lost(), o.secret || item.secret
+	o.broken = o.broken || item.broken
 	o.learned, o.stats, o.includes = append(o.learned, item.learned...), append(o.stats, item.stats...), append(o.includes, item.includes...)
 	o.notify = append(o.notify, item.notify...)
 }

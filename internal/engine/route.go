@@ -36,7 +36,7 @@ func (a *attempt) aim() *target {
 	}
 	t.name, t.delegatedBy, a.delegate = value.Str(e.Value), a.host.name, value.Str(e.Value)
 	a.k.made = t.given.Clone()
-	a.k.made.Put("ansible_host", value.Unsafe(t.name))
+	a.k.made.Update(value.MapOf("ansible_host", value.Unsafe(t.name), "ansible_delegated_vars", value.MapOf(t.name, t.scopeOf(t.host()))))
 	for _, name := range []string{"ansible_host", "ansible_user", "ansible_port"} {
 		if text, _, _ := t.variable(t.host(), name); text != "" { // what is wrong with one comes again when something is sent
 			if a.k.made.Put(name, value.Unsafe(text)); name == "ansible_host" && text != t.name {
@@ -82,9 +82,14 @@ func (t *target) scopeOf(h *host) *scope {
 	return t.scopes[h]
 }
 
-// madeUp returns the connection variables that a template finds where nothing sets them.
+// madeUp returns the variables, mostly of the connection, that a template finds where nothing sets them.
 func (j *job) madeUp(s *scope) *value.Map {
 	made := value.MapOf("ansible_host", value.Unsafe(s.host.name), "ansible_ssh_host", "{{ ansible_host }}", "ansible_connection", "ssh")
+	environment := new(value.List)
+	for _, use := range s.task.Gathered("environment") {
+		environment.Items = append(environment.Items, value.AsList(use.Value)...)
+	}
+	made.Update(value.MapOf("environment", environment, "ansible_shell_executable", "/bin/sh"))
 	for _, setting := range j.connectionSettings {
 		made.Put(setting.Variable, setting.Value)
 	}

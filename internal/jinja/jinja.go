@@ -10,6 +10,7 @@ package jinja
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -104,6 +105,9 @@ func (f *frame) file(source, file string) (*template, *output) {
 		if f.at.origin.File = file; !f.syntax.set(e.Name(), value.Str(e.Value)) {
 			f.fail("%s cannot be set to that", e.Name())
 		}
+	}
+	if !strings.HasPrefix(source, "#jinja2:") && !slices.ContainsFunc(f.syntax.open[:], func(opening string) bool { return strings.Contains(source, opening) }) {
+		return new(template), &output{only: source, pieces: 1} // with its line ends as they are
 	}
 	t, out := compiled(source, false, f.syntax, value.Pos{File: file}), new(output)
 	f.below(value.Pos{File: file}, out).template(t)

@@ -29,7 +29,7 @@ func Pairs(text string, at value.Pos, commandLine bool) (*value.Map, error) {
 		key, written, isPair := strings.Cut(p.word, "=")
 		if isPair && key != "" && !strings.HasSuffix(key, `\`) && !isExpression(key) && (!commandLine || slices.Contains(commandOptions, key)) {
 			args.Set(value.Entry{Key: key, Value: unquoted(value.Unescape(strings.TrimSpace(written))), Pos: at})
-			if n := len(rest); n > 0 && !strings.Contains(rest[n-1].space, "\n") {
+			if n := len(rest); n > 0 && !strings.Contains(rest[n-1].space, "\n") && (p.space == "" || strings.Contains(p.space, "\n")) {
 				rest[n-1].space = p.space
 			}
 			continue

@@ -85,7 +85,7 @@ func (l *loading) role(use *Task, role *Role, target Target) (err error) {
 			return fault.At(use.At, "the role %q depends on itself", role.Name)
 		}
 	}
-	identity := []any{role.Dir, value.ListOf(target.from[:]), role.Included, role.Params, role.Given, use.Keywords.Value("when"), use.Keywords.Value("tags")}
+	identity := []any{role.Name, role.Dir, value.ListOf(target.from[:]), role.Included, role.Params, role.Given, use.Keywords.Value("when"), use.Keywords.Value("tags")}
 	if role.Included {
 		identity = append(identity, cmp.Or(use.Parent.Vars(), use.Parent.Parent.Params))
 	}
