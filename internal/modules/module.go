@@ -140,6 +140,11 @@ func (m *Module) Unknown(option string) *fault.Error {
 // set adds keys and values, which take turns, to the result.
 func (c *Call) set(pairs ...any) { c.Result.Update(value.MapOf(pairs...)) }
 
+// Declined is the error of a module that has changed nothing, and leaves the task to Ansible's own, since it could not be exact.
+type Declined struct{ Reason string }
+
+func (d Declined) Error() string { return "pinhop cannot do this without Ansible: " + d.Reason }
+
 // failf returns a module's own failure, which is worded as playbooks expect it.
 func failf(format string, args ...any) error { return fmt.Errorf(format, args...) }
 
