@@ -39,11 +39,24 @@ func behindBastion(bench *testing.B) *bed {
 	return b
 }
 
-func BenchmarkPlaybook(bench *testing.B) {
+func BenchmarkWrap(bench *testing.B) {
 	b := behindBastion(bench)
 	b.Playbook("- hosts: web\n  tasks:\n" + strings.Repeat("    - ping:\n    - {ping: , delegate_to: db}\n", 10))
 	for _, setting := range []string{"ANSIBLE_PIPELINING=false", "ANSIBLE_PIPELINING=true"} {
 		sideBySide(bench, b, setting, []string{setting, "ansible-playbook", "-i", "hosts", "site.yml"}, append([]string{setting}, b.PlayLine()...))
+	}
+}
+
+func BenchmarkPlay(bench *testing.B) {
+	b := behindBastion(bench)
+	b.Native = true
+	b.Setenv("ANSIBLE_PIPELINING", "true")
+	b.Write("<hosts>/web/x.ini", "[s]\no = 1\n")
+	for name, task := range map[string]string{
+		"native": "lineinfile: {path: ~/x.ini, line: o = 1}", "bridged": "community.general.ini_file: {path: ~/x.ini, section: s, option: o, value: 1}",
+	} {
+		b.Playbook("- hosts: web\n  tasks:\n" + strings.Repeat("    - "+task+"\n", 50))
+		sideBySide(bench, b, name, []string{"ansible-playbook", "-i", "hosts", "site.yml"}, b.PlayLine())
 	}
 }
 

@@ -211,7 +211,7 @@ func TestLargeFilesAreNotHeldInMemory(t *testing.T) {
 	b.Run("cmp", "large", "back").Succeeds()
 }
 
-func TestFactsAreCachedAndAMissingOneIsNotUndefined(t *testing.T) {
+func TestFactsAreCachedAndOneThatOnlyAnsibleHasIsNotUndefined(t *testing.T) {
 	b := testbed.WithPlay(t)
 	webAndDB(b)
 	b.Write("ansible.cfg", "[defaults]\nfact_caching = jsonfile\nfact_caching_connection = cache")
@@ -220,16 +220,19 @@ func TestFactsAreCachedAndAMissingOneIsNotUndefined(t *testing.T) {
 		- hosts: web
 		  tasks:
 		    - mark: {{ ansible_env.HOME | basename }}
-		    - {debug: {msg: "{{ item }}"}, when: "lookup('vars', 'ansible_python', default=0) or 1", tags: [never, old], loop: [1]}
-		    - {debug: , when: ansible_facts.python is undefined, tags: [never, new]}
+		    - {assert: {that: "ansible_python_version[0] | default('') == '3'"}, tags: [never, old]}
+		    - {assert: {that: hostvars.web.ansible_facts.python.version.major is defined}, tags: [never, new]}
 		`)
 	b.Play().Succeeds("Gathering Facts")
 	b.Play().Succeeds().Hides("Gathering Facts")
 	b.Play("--flush-cache").Succeeds("Gathering Facts")
 	b.Holds(marks{"web": "web, web, web"})
 	for _, tag := range []string{"old", "new"} {
-		b.Play("-t", tag).Fails(`does not gather the fact "python"`)
+		b.Run(append([]string{"PATH=<home>/bin"}, b.PlayLine("-t", tag)...)...).Fails(`does not gather the fact "python`, "Ansible is not installed")
 	}
+	testbed.Program(t, "ansible-playbook")
+	b.Play("-t", "new").Succeeds().Hides("Gathering Facts")
+	b.Play("-t", "old", "--flush-cache").Succeeds("Gathering Facts")
 }
 
 func TestRollingUpdateExample(t *testing.T) {

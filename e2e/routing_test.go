@@ -112,7 +112,7 @@ func TestAddHostAndSetFactChangeTheRoute(t *testing.T) {
 }
 
 func TestReportedFactsNeverSetTheRoute(t *testing.T) {
-	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
+	testbed.EachEngine(t, func(_ *testing.T, b *bed) {
 		webAndDB(b)
 		b.Write("library/boast", `
 			#!/bin/sh

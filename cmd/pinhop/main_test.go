@@ -19,6 +19,8 @@ func TestCommandLine(t *testing.T) {
 		b := testbed.New(t)
 		b.Write("<home>/ssh_config", "IdentityFile none\nUser me")
 		env.Vars = append(append(env.Vars, b.Env...), "PATH="+b.Path("<home>/bin")+":"+os.Getenv("PATH"))
+		own, _, _ := strings.Cut(os.Getenv("PATH"), ":") // where testscript has put pinhop
+		env.Setenv("NO_ANSIBLE", own+":"+testbed.Toolsets(t)["busybox"].Path)
 		return nil
 	}})
 }
@@ -27,7 +29,7 @@ func TestImportsRunOneWay(t *testing.T) {
 	const module = "github.com/pinhop/pinhop/"
 	order := strings.Fields(`internal/fault internal/words internal/stamp internal/textfile internal/value internal/ini internal/pyregex
 		internal/sshblock internal/hostsfile config internal/program internal/vault internal/jinja internal/argspec internal/lookup
-		internal/inventory internal/listing internal/shell internal/facts internal/modules internal/playbook resolver pool internal/remote internal/wire proxy
+		internal/inventory internal/listing internal/shell internal/facts internal/modules internal/bridge internal/playbook resolver pool internal/remote internal/wire proxy
 		internal/prompt internal/report internal/engine internal/explain internal/wrap internal/fleet examples internal/demo cmd/pinhop internal/testbed`)
 	listing, err := exec.Command("go", "list", "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, module+"...").Output()
 	testbed.Must(t, err)

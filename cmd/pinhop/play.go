@@ -73,6 +73,7 @@ It takes ansible-playbook's flags, and gives its output and its exit status.`,
 	flags.StringArrayVarP(&o.ExtraVars, "extra-vars", "e", nil, "set `VARIABLES`: KEY=VALUE, YAML, JSON or @FILE (repeatable)")
 	flags.StringArrayVarP(&o.Tags, "tags", "t", nil, "run only the tasks with these `TAGS`")
 	flags.StringArrayVar(&o.SkipTags, "skip-tags", nil, "leave out the tasks with these `TAGS`")
+	flags.StringArrayVarP(&o.ModulePath, "module-path", "M", nil, "look for modules in these `FOLDERS` first")
 	flags.StringVar(&o.StartAt, "start-at-task", "", "leave out the tasks before the one of this `NAME`")
 	flags.BoolVarP(&o.Check, "check", "C", false, "change nothing, and tell what would change")
 	flags.BoolVarP(&o.Diff, "diff", "D", false, "show the changes to files")

@@ -37,7 +37,7 @@ const furnish = `
 		useradd --no-log-init --create-home --base-dir /run/home --shell /bin/sh $user
 		printf '%s:%s\n' $user "$PINHOP_TEST_PASSWORD" | chpasswd --crypt-method SHA512
 	done
-	printf 'Defaults !fqdn, !lecture, timestamp_timeout=0\ndeploy ALL=(ALL) NOPASSWD:ALL\nadmin,strict ALL=(ALL) ALL\nDefaults:strict requiretty\n' > /etc/sudoers.d/test
+	printf 'Defaults !fqdn, !lecture, timestamp_timeout=0\n%%deploy ALL=(ALL) NOPASSWD:ALL\nadmin,strict ALL=(ALL) ALL\nDefaults:strict requiretty\n' > /etc/sudoers.d/test
 	"$@"
 	exit $?`
 

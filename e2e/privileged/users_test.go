@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -68,9 +69,6 @@ func TestBecomeSettingsAreTheDelegatesAndNeverAFact(t *testing.T) {
 			      become: true
 			      vars: {ansible_become_user: "{{ ansible_user | default('root') }}"}
 			`)
-		if b.Native { // which runs no module of the project's
-			b.Write("site.yml", strings.Replace(b.Read("site.yml"), "boast:", "setup:", 1))
-		}
 		b.Play("-u", "admin", "--become-password-file", "typed").Succeeds()
 		b.Holds(marks{"db": "own root, delegated root, as the login admin"})
 	})
@@ -158,6 +156,7 @@ func TestPlayBecomesWhereATerminalIsRequired(t *testing.T) {
 		    - fetch: {src: /srv/large, dest: back, flat: true}
 		    - mark: other
 		      become_user: app
+		    - {getent: {database: shadow, key: app}}
 		`)
 	cmd := b.Command(b.PlayLine("-K")...)
 	cmd.Stdin = strings.NewReader(password + "\n")
@@ -189,6 +188,39 @@ func TestPlayKeepsAShellForEachUserAndPassword(t *testing.T) {
 	if n := strings.Count(db.Read("log"), "Starting session"); n != 4 {
 		t.Errorf("there were %d sessions for three users and one refusal", n)
 	}
+}
+
+func TestBridgeBecomesAndLogsInAgainForNewGroups(t *testing.T) {
+	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+		b.Native = true
+		db, name := start(b, host{Name: "db"}), "u"+strconv.Itoa(b.Port)
+		b.Write("hosts", "db ansible_host=<db> ansible_user="+name+"\nadmin ansible_host=<db> ansible_user=deploy")
+		b.Write("library/whoami.py", `
+			import getpass
+			from ansible.module_utils.basic import AnsibleModule
+			open("/srv/marks", "a").write("module %s\n" % getpass.getuser())
+			AnsibleModule({}).exit_json()`)
+		playbook(b, `
+			- hosts: admin
+			  become: true
+			  tasks:
+			    - user: {name: `+name+`, password: "*", groups: deploy, create_home: false, home: /}
+			      retries: 20
+			      delay: 0.2
+			    - {whoami: , become_user: app}
+			    - {whoami: , become: false}
+			- hosts: db
+			  tasks:
+			    - mark: $(id -Gn | grep -c app)
+			    - {user: {name: `+name+`, groups: app, append: true}, become: true, retries: 20, delay: 0.2}
+			    - mark: $(id -Gn | grep -c app)
+			`)
+		b.Play().Succeeds()
+		b.Holds(marks{"db": "module app, module deploy, 0 " + name + ", 1 " + name})
+		if n := db.Logins(); n != 3 {
+			t.Errorf("there were %d logins, for two users and one change of groups", n)
+		}
+	})
 }
 
 func TestPasswordLoginIsNotSharedAndNotShown(t *testing.T) {

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/jinja"
@@ -18,8 +19,8 @@ func (a *attempt) arguments() (m *modules.Module, args *value.Map, err error) {
 		action, err := s.render(value.Entry{Value: t.Action, Pos: t.At})
 		if err != nil {
 			return nil, nil, err
-		} else if m, err = t.Resolve(value.Str(action)); err != nil {
-			return nil, nil, err
+		} else if m, _, err = a.loader.Resolve(t, value.Str(action)); err != nil {
+			return nil, nil, fault.Of(err).At(t.At)
 		}
 	}
 	if args, err = s.defaults(m); err != nil {
@@ -59,7 +60,7 @@ func (s *scope) renderMap(e value.Entry, what string) (*value.Map, error) {
 	return m, err
 }
 
-// defaults returns a module's entry in the nearest module_defaults that has one.
+// defaults returns a module's entry in the nearest module_defaults that has one, over those of its groups.
 func (s *scope) defaults(m *modules.Module) (*value.Map, error) {
 	args := new(value.Map)
 	if s.task == s.play.Gather {
@@ -69,7 +70,7 @@ func (s *scope) defaults(m *modules.Module) (*value.Map, error) {
 			}
 		}
 	}
-	var nearest value.Entry
+	nearest := make([]value.Entry, len(m.Groups)+1)
 	for _, use := range s.task.Gathered("module_defaults") {
 		for _, item := range value.AsList(use.Value) {
 			byModule, isMap := item.(*value.Map)
@@ -77,15 +78,33 @@ func (s *scope) defaults(m *modules.Module) (*value.Map, error) {
 				return nil, fault.At(use.Pos, "module_defaults must be a map from modules to their arguments")
 			}
 			for _, e := range byModule.Entries() {
-				if name := playbook.ShortName(e.Name()); name == m.Name || name == "setup" && m.Name == "gather_facts" {
-					nearest = e
+				if i := slices.Index(m.Groups, e.Name()); i >= 0 {
+					nearest[i] = e
+				} else if s.names(e.Name(), m) {
+					nearest[len(m.Groups)] = e
 				}
 			}
 		}
 	}
-	more, err := s.renderMap(nearest, "a module's defaults")
-	args.Update(more)
-	return args, err
+	for _, e := range nearest {
+		more, err := s.renderMap(e, "a module's defaults")
+		if args.Update(more); err != nil {
+			return nil, err
+		}
+	}
+	return args, nil
+}
+
+// names reports whether a key of module_defaults means a module.
+func (s *scope) names(key string, m *modules.Module) bool {
+	short := playbook.ShortName(key)
+	if short == playbook.ShortName(m.Name) || short == "setup" && m.Name == "gather_facts" {
+		return true
+	} else if m.FullName == "" || strings.HasPrefix(key, "group/") || modules.Find(short) != nil {
+		return false
+	}
+	other, _, _ := s.loader.Resolve(s.task, key) // one that is missing is not this one
+	return other != nil && other.FullName == m.FullName
 }
 
 // environment returns the keyword of that name, from the play down to the task, as NAME=VALUE.

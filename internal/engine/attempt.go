@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/pinhop/pinhop/internal/fault"
@@ -22,14 +21,13 @@ type attempt struct {
 	k keywords
 	// target is where it runs, once that is known.
 	target *target
+	// handedOver says that Ansible's module has run in place of the native one.
+	handedOver bool
 }
 
 func (j *job) begin(s *scope) *attempt {
 	a := &attempt{job: j, outcome: new(outcome), k: keywords{scope: s}}
-	// If it cannot be told whether the task has secrets, it has.
-	own := keywords{scope: s}
-	a.secret = own.flag("no_log") || own.problem != nil
-	a.k.problem = own.problem
+	a.secret = a.k.secret()
 	return a
 }
 
@@ -127,17 +125,18 @@ func (a *attempt) callModule() error {
 	return k.problem
 }
 
+func (a *attempt) newCall() *modules.Call {
+	k := &a.k
+	return &modules.Call{
+		Ctx: a.ctx, Check: k.flag("check_mode"), Diff: k.flag("diff"), NoLog: a.secret, Bridged: a.bridge.Installed(), Verbosity: a.Verbosity, Name: a.host.name,
+		Controller: k.controller(), Env: k.env, Vars: k.scope, At: a.task.At, Run: a, Job: modules.Job{Limit: k.seconds("async", 0), Poll: k.seconds("poll", 15)},
+	}
+}
+
 // execute runs the module once. It returns an error only if the module could not be started.
 func (a *attempt) execute(m *modules.Module, args *value.Map) (err error) {
 	k := &a.k
-	seconds := func(keyword string, otherwise int) time.Duration {
-		return time.Duration(k.number(keyword, otherwise)) * time.Second
-	}
-	call := &modules.Call{
-		Ctx: a.ctx, Check: k.flag("check_mode"), Diff: k.flag("diff"), Verbosity: a.Verbosity, Name: a.host.name,
-		Controller: k.controller(), Env: k.env, Vars: k.scope, At: a.task.At, Run: a, Job: modules.Job{Limit: seconds("async", 0), Poll: seconds("poll", 15)},
-	}
-	limit := seconds("timeout", 0)
+	call, limit := a.newCall(), k.seconds("timeout", 0)
 	if !m.Local {
 		if call.Host, call.Job.Dir, err = a.target.shell(); err != nil {
 			return err
@@ -154,7 +153,7 @@ func (a *attempt) execute(m *modules.Module, args *value.Map) (err error) {
 		defer cancel()
 	}
 
-	err = m.Execute(call, args)
+	err = a.dispatch(m, call, args)
 	a.result, a.verbose, a.diff, a.learned, a.stats = call.Result, call.Verbose, call.Diff, nil, nil
 	switch {
 	case errors.Is(context.Cause(call.Ctx), overdue) && err != nil:
@@ -168,19 +167,19 @@ func (a *attempt) execute(m *modules.Module, args *value.Map) (err error) {
 		a.fail(err)
 	}
 	for _, stream := range []string{"stdout", "stderr"} {
-		if text, ok := a.result.Value(stream).(string); ok && m.Name != "debug" && m.Name != "pause" {
+		if text, ok := a.result.Value(stream).(string); ok && !m.Local && a.result.Value(stream+"_lines") == nil {
 			a.result.Put(stream+"_lines", modules.Lines(text))
 		}
 	}
 	if a.result.Value("failed") == nil {
 		a.result.Put("failed", false)
 	}
-	a.keep(m, call)
+	a.keep(m, call, args)
 	return nil
 }
 
 // keep notes what a module has set. The task's conditions and later items see it at once, and others if the task succeeds.
-func (a *attempt) keep(m *modules.Module, call *modules.Call) {
+func (a *attempt) keep(m *modules.Module, call *modules.Call, args *value.Map) {
 	if call.Stats != nil && a.secret { // they would come out in the recap
 		a.run.Warn(fmt.Sprint(a.task.At, ": the stats of a task with no_log are not kept"))
 	} else if call.Stats != nil {
@@ -190,6 +189,9 @@ func (a *attempt) keep(m *modules.Module, call *modules.Call) {
 		return
 	}
 	l := learned{facts: value.MarkUnsafe(call.Facts.Clone()).(*value.Map), set: call.Variables}
+	if call.Facts != nil && (m.Name == "setup" || m.Name == "gather_facts") && !a.handedOver {
+		l.gathering = &gathering{attempt: a, call: *call, args: args}
+	}
 	if m.Name == "include_vars" {
 		l.included, l.set = l.set, nil
 	}
@@ -228,23 +230,4 @@ func (a *attempt) judge() {
 			a.status = status
 		}
 	}
-}
-
-// Warn is as in modules.Run.
-func (a *attempt) Warn(message string) {
-	if !a.secret {
-		a.run.Warn(message)
-	}
-}
-
-// Say is as in modules.Run.
-func (a *attempt) Say(line string) {
-	a.tell(report.Event{Kind: report.Note, Task: a.shown, Host: a.host.name, Text: line})
-}
-
-// Lock is as in modules.Run.
-func (a *attempt) Lock(path string) (unlock func()) {
-	lock, _ := a.edits.LoadOrStore(fmt.Sprintf("%q %q", a.target.machine(), path), new(sync.Mutex))
-	lock.(*sync.Mutex).Lock()
-	return lock.(*sync.Mutex).Unlock
 }

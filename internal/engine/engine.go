@@ -13,9 +13,11 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/bridge"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/lookup"
 	"github.com/pinhop/pinhop/internal/playbook"
@@ -35,6 +37,7 @@ type Options struct {
 	ExtraVars, Tags, SkipTags  []string
 	Check, Diff, ForceHandlers bool
 	FlushCache                 bool
+	ModulePath                 []string
 	Forks, Verbosity           int
 	// Variables holds the flags that a variable would override, such as ansible_user for -u.
 	Variables                        map[string]string
@@ -71,6 +74,7 @@ type run struct {
 	hosts    *directory
 	extra    *value.Map
 	files    lookup.Controller
+	bridge   *bridge.Bridge
 	loader   *playbook.Loader
 	client   *proxy.Client
 	resolver *resolver.Resolver
@@ -80,6 +84,8 @@ type run struct {
 	edits        sync.Map // to *sync.Mutex
 	interrupting sync.Once
 
+	// current is the play that is running.
+	current atomic.Pointer[play]
 	// startAt is the name of the task to start at, until it has been found.
 	startAt string
 	mu      sync.Mutex
@@ -123,6 +129,9 @@ func (r *run) interrupt() {
 }
 
 func (r *run) all() (status int, err error) {
+	say := func(text string) { r.report(report.Event{Kind: report.Note, Text: text}) }
+	r.bridge = bridge.New(r.ctx, r.cfg, r.collectionsPath, r.library, bridge.Ears{Warn: r.Warn, Say: say})
+	defer r.bridge.Close()
 	if err := r.prepare(); err != nil {
 		return statusError, err
 	}
@@ -134,6 +143,9 @@ func (r *run) all() (status int, err error) {
 		} else if err != nil {
 			return statusUnparsed, err
 		}
+	}
+	if err := r.checkUses(books); err != nil {
+		return statusUnparsed, err
 	}
 	if r.SyntaxCheck || r.ListHosts || r.ListTasks || r.ListTags {
 		if err := r.list(books); err != nil {
@@ -166,8 +178,9 @@ func (r *run) prepare() (err error) {
 		Ctx: r.ctx, Config: r.cfg, Path: []string{r.cfg.Caller.Dir}, Decrypt: r.hosts.decrypt, Select: r.hosts.match,
 		Warn: func(err error) { r.Warn(err.Error()) }, Parsed: stamp.NewCache[any](4096),
 	}
+	r.files.Python = bridge.Plugins{Bridge: r.bridge, Controller: &r.files}
 	r.loader = &playbook.Loader{
-		Files: r.files, RolesPath: r.rolesPath, CollectionsPath: r.collectionsPath, PrivateRoleVars: r.privateRoleVars,
+		Files: r.files, Bridge: r.bridge, RolesPath: r.rolesPath, CollectionsPath: r.collectionsPath, PrivateRoleVars: r.privateRoleVars,
 		Render: func(e value.Entry, within *playbook.Task) (any, error) {
 			return r.unstarted(within.Play).scope(nil, within).render(e)
 		},

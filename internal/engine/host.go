@@ -1,13 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/pinhop/pinhop/internal/fault"
-	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/report"
 	"github.com/pinhop/pinhop/internal/value"
@@ -24,6 +23,8 @@ type host struct {
 	mu sync.RWMutex
 	// facts have the names that they have as variables.
 	facts, included, set *value.Map
+	// gathering is the last native setup, whose facts Ansible's may have to complete. It is nil if there is nothing to.
+	gathering *gathering
 
 	// The rest is guarded by the mutex of the play that is running.
 	counts              report.Counts
@@ -46,6 +47,9 @@ func newHost(r *run, name string) *host {
 	if !r.FlushCache {
 		h.facts.Update(r.factCache.load(name))
 	}
+	if h.facts.Value("module_setup") != nil {
+		h.gathering = new(gathering)
+	}
 	h.scope = &scope{run: r, host: h}
 	return h
 }
@@ -66,6 +70,7 @@ var routeVariables = resolver.Variables()
 type learned struct {
 	host                 *host
 	facts, included, set *value.Map
+	gathering            *gathering
 }
 
 func (r *run) learn(l learned) {
@@ -80,6 +85,7 @@ func (r *run) learn(l learned) {
 		r.lay(h.included, e)
 	}
 	h.set.Update(l.set)
+	h.gathering = cmp.Or(l.gathering, h.gathering)
 	h.mu.Unlock()
 
 	if l.facts.Len() > 0 {
@@ -104,41 +110,4 @@ func (h *host) gathered() bool {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	return h.facts.Value("module_setup") == true
-}
-
-// missingFact returns an error if a fact, named without ansible_, is one that Ansible would have had.
-func (h *host) missingFact(name string) error {
-	if !modules.Ungathered(name) || !h.gathered() {
-		return nil
-	}
-	return fault.New("pinhop play does not gather the fact %q", name).WithHint("run this playbook with `pinhop wrap -- ansible-playbook`")
-}
-
-// factsOf is the variable ansible_facts, in which names have no ansible_, but for ansible_local.
-type factsOf struct{ *host }
-
-func (f factsOf) Get(name string) (value.Entry, bool, error) {
-	f.mu.RLock()
-	e, ok := f.facts.Get("ansible_" + name)
-	if !ok && (!strings.HasPrefix(name, "ansible_") || name == "ansible_local") {
-		e, ok = f.facts.Get(name)
-	}
-	f.mu.RUnlock()
-	if !ok || name == "local" {
-		return value.Entry{}, false, f.missingFact(name)
-	}
-	return e, true, nil
-}
-
-func (f factsOf) Names() (names []string, _ error) {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	for _, e := range f.facts.Entries() {
-		if name := e.Name(); name == "ansible_local" {
-			names = append(names, name)
-		} else {
-			names = append(names, strings.TrimPrefix(name, "ansible_"))
-		}
-	}
-	return names, nil
 }

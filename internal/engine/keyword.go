@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pinhop/pinhop/internal/jinja"
 	"github.com/pinhop/pinhop/internal/playbook"
@@ -46,11 +47,18 @@ func (k *keywords) value(name string) any {
 
 func (k *keywords) flag(name string) bool { return k.value(name) == true }
 
+// secret is no_log. If it cannot be told whether the task has secrets, it has.
+func (k *keywords) secret() bool { return k.flag("no_log") || k.problem != nil }
+
 func (k *keywords) number(name string, otherwise int) int {
 	if n, ok := k.value(name).(int64); ok {
 		return int(n)
 	}
 	return otherwise
+}
+
+func (k *keywords) seconds(name string, otherwise int) time.Duration {
+	return time.Duration(k.number(name, otherwise)) * time.Second
 }
 
 // choice returns a keyword that has playbook.Choices, of which the first is the default.

@@ -32,13 +32,17 @@ func (r *run) list(books []*playbook.Playbook) error {
 			if r.JSON {
 				line := value.MapOf("event", "listing", "playbook", book.Name)
 				line.Update(listed)
-				fmt.Fprintf(r.Stdout, "%s\n", value.JSON{Comma: ",", Colon: ":"}.Append(nil, line))
+				r.printJSON(line)
 			} else {
 				r.printListing(i+1, listed)
 			}
 		}
 	}
 	return nil
+}
+
+func (r *run) printJSON(line *value.Map) {
+	fmt.Fprintf(r.Stdout, "%s\n", value.JSON{Comma: ",", Colon: ":"}.Append(nil, line))
 }
 
 func (p *play) listing() (*value.Map, error) {

@@ -72,7 +72,7 @@ func (s *scope) magicOfHost(name string) any {
 	case name == "inventory_hostname":
 		return value.Unsafe(s.host.name)
 	case name == "ansible_facts":
-		return factsOf{s.host}
+		return factsOf{s}
 	case name == "inventory_hostname_short", name == "group_names", name == "inventory_file", name == "inventory_dir":
 		return s.hosts.magic(s.host.name, name)
 	}

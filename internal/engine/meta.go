@@ -62,7 +62,7 @@ func (w walk) act(action string, t *playbook.Task, hosts []*host) {
 	case "clear_facts":
 		for _, h := range w.batch {
 			h.mu.Lock()
-			*h.facts = value.Map{}
+			*h.facts, h.gathering = value.Map{}, nil
 			h.mu.Unlock()
 			w.saveFacts(h)
 		}
@@ -79,12 +79,17 @@ func (w walk) act(action string, t *playbook.Task, hosts []*host) {
 }
 
 func (w walk) reset(t *playbook.Task, h *host) {
-	j := &job{step: &step{walk: w, task: t}, host: h}
-	s := w.scope(h, t)
-	s.made = j.madeUp(s)
-	if target := j.begin(s).aim(); target.overSSH() {
-		if err := w.client.Reset(w.ctx, target.forDaemon()); err != nil {
-			w.Warn(fmt.Sprintf("cannot reset the connection to %q: %v", h.name, err))
-		}
+	if err := w.aside(t, h).Reset(w.ctx); err != nil {
+		w.Warn(fmt.Sprintf("cannot reset the connection to %q: %v", h.name, err))
 	}
+}
+
+// aside returns an attempt that knows its target, and is part of no step.
+func (p *play) aside(t *playbook.Task, h *host) *attempt {
+	j := &job{step: &step{walk: walk{play: p}, task: t}, host: h}
+	s := p.scope(h, t)
+	s.made = j.madeUp(s)
+	a := j.begin(s)
+	a.target = a.aim()
+	return a
 }

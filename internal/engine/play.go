@@ -137,6 +137,7 @@ func (s *scope) title(t *playbook.Task) string {
 // play runs a play, and reports whether the playbook goes on.
 func (r *run) play(loaded *playbook.Play) (goOn bool, err error) {
 	p := r.unstarted(loaded)
+	r.current.Store(p)
 	if err := p.prompt(); err != nil {
 		return false, err
 	} else if _, err := p.open(); err != nil {

@@ -5,9 +5,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pinhop/pinhop/internal/bridge"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/jinja"
 	"github.com/pinhop/pinhop/internal/lookup"
+	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/resolver"
@@ -64,6 +66,7 @@ func (s *scope) controller() lookup.Controller {
 	} else if strings.Contains(action, "var") {
 		c.Folder = "vars"
 	}
+	c.Python = bridge.Plugins{Bridge: s.bridge, Controller: &c, Quiet: func() bool { return (&keywords{scope: s}).secret() }}
 	return c
 }
 
@@ -216,7 +219,10 @@ func (s *scope) Get(name string) (e value.Entry, found bool, err error) {
 	if found || err != nil {
 		return e, found, err
 	} else if fact, isFact := strings.CutPrefix(name, "ansible_"); isFact && s.host != nil && s.injectFacts {
-		err = s.host.missingFact(fact)
+		if err = s.needFact(fact); err == nil && modules.Ungathered(fact) {
+			e, found = layer{s.host.facts, "", &s.host.mu}.get(name)
+			return e, found, nil
+		}
 	}
 	e, found = s.made.Get(name)
 	return e, found, err

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/bridge"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/report"
@@ -22,12 +23,12 @@ const defaultForks = 50
 // settings are those of ansible.cfg and the environment that have no flag.
 type settings struct {
 	// keywords are the defaults of playbook keywords, and become those of the become variables.
-	keywords, become           *value.Map
-	gathering, mismatch        string
-	rolesPath, collectionsPath []string
-	connectionSettings         []config.Setting
-	factCache                  factCache
-	retryDir                   string
+	keywords, become                    *value.Map
+	gathering, mismatch                 string
+	rolesPath, collectionsPath, library []string
+	connectionSettings                  []config.Setting
+	factCache                           factCache
+	retryDir                            string
 
 	injectFacts, privateRoleVars, mergeMaps, becomeSameUser, needHandlers, retryFiles bool
 
@@ -163,8 +164,12 @@ func (r *run) readSettings() (warnings []string, err error) {
 	}
 	r.collectionsPath = s.paths("COLLECTIONS_PATHS COLLECTIONS_PATH defaults.collections_paths defaults.collections_path", "collections")
 	if s.flag("COLLECTIONS_SCAN_SYS_PATH defaults.collections_scan_sys_path", true) {
-		r.collectionsPath = append(r.collectionsPath, "/usr/lib/python3/dist-packages")
+		r.collectionsPath = append(r.collectionsPath, bridge.BundledCollections(r.cfg.Caller)...)
 	}
+	for _, dir := range filepath.SplitList(strings.Join(r.ModulePath, string(filepath.ListSeparator))) {
+		r.library = append(r.library, absolute(r.cfg.Caller, dir))
+	}
+	r.library = append(r.library, s.paths("LIBRARY defaults.library", "plugins/modules")...)
 	s.refuseTheRest()
 	return r.readOutputSettings(s), s.err
 }

@@ -16,11 +16,18 @@ import (
 
 // Request holds the options of setup.
 type Request struct {
+	// Whole makes it an error, and not a warning, if the host is of a kind that has only some facts gathered.
+	Whole           bool
 	Subsets, Filter []string
 	Path            string // of the local facts; none if it is empty
 	Timeout         int    // in seconds, for each mount that is not the host's own disk
 	Warn            func(message string)
 }
+
+// Lacking is the error for facts that were asked for, and that only Ansible's module has. Its text names them.
+type Lacking string
+
+func (l Lacking) Error() string { return "setup does not gather " + string(l) }
 
 // Gather returns a host's facts under the names that setup's result has, with all text marked Unsafe.
 func Gather(ctx context.Context, host *shell.Host, req Request) (*value.Map, error) {
@@ -51,6 +58,9 @@ func Gather(ctx context.Context, host *shell.Host, req Request) (*value.Map, err
 	if !r.has("end") {
 		return nil, fault.New("cannot gather facts: the script ended early, with status %d", ran.Status).
 			WithHint("the host needs a POSIX shell, with grep and uname on its PATH")
+	}
+	if req.Whole && r.uname().system != "Linux" {
+		return nil, Lacking("all facts outside Linux")
 	}
 	return req.named(r.parse(chosen))
 }
@@ -90,7 +100,7 @@ func (req Request) named(facts *value.Map) (*value.Map, error) {
 	for _, pattern := range req.Filter {
 		missed := Ungathered(pattern) || slices.ContainsFunc(ungathered, func(name string) bool { return passes("ansible_"+name, pattern) })
 		if missed && !slices.ContainsFunc(kept.Entries(), func(e value.Entry) bool { return passes(e.Name(), pattern) }) {
-			return nil, fault.New("pinhop does not gather the facts that the filter %q asks for", pattern).WithHint("use `pinhop wrap`")
+			return nil, Lacking("the facts that the filter " + pattern + " asks for")
 		}
 	}
 	return kept, nil

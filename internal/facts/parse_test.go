@@ -200,7 +200,7 @@ func TestSubsets(t *testing.T) {
 		"!all,!min,network,!network":     "network platform distribution",
 		"!hardware,!env,!ohai,!whatever": "platform distribution lsb pkg_mgr service_mgr date_time user selinux apparmor fips ssh_pub_keys cmdline dns local",
 		"all,!min,!network,!hardware":    "platform distribution user ssh_pub_keys chroot loadavg iscsi nvme virtual",
-		"facter":                         `pinhop does not gather the subset "facter"`,
+		"facter":                         `setup does not gather the subset facter`,
 		"netwrk":                         `did you mean "network"`,
 	} {
 		chosen, err := choose(strings.Split(subsets, ","))

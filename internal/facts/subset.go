@@ -41,7 +41,7 @@ func choose(subsets []string) ([]*family, error) {
 	}
 	for _, name := range subsets {
 		if slices.Contains(unsupported, name) {
-			return nil, fault.New("pinhop does not gather the subset %q", name).WithHint("take it out of gather_subset, or use `pinhop wrap`")
+			return nil, Lacking("the subset " + name)
 		} else if !strings.HasPrefix(name, "!") && !slices.Contains(known, name) {
 			return nil, fault.New("Bad subset '%s' given to gather_subset", name).Suggest(name, slices.Sorted(slices.Values(known)))
 		}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -124,13 +123,7 @@ func (t *table) find(name string) *builtin {
 	return t.byName[strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")]
 }
 
-func (t *table) missing(name string, at place) *failure {
-	f := at.failure("pinhop has no %s %q", t.kind, name)
-	if nearest := fault.Nearest(name, slices.Sorted(maps.Keys(t.byName))); nearest != "" {
-		f.hint = `did you mean "` + nearest + `"?`
-	}
-	return f
-}
+func (t *table) names() []string { return slices.Sorted(maps.Keys(t.byName)) }
 
 // apply runs a filter or a test. One that meets an undefined value is undefined itself, so that a
 // default further on can take its place.

@@ -30,7 +30,7 @@ func (f *frame) all(items []expr) []any {
 
 func (p *parser) expression() expr {
 	defer p.deeper()()
-	unknown := len(p.unknown)
+	uses := len(p.t.uses)
 	e := p.or()
 	for p.take("if") {
 		p.link()
@@ -43,7 +43,7 @@ func (p *parser) expression() expr {
 			otherwise = p.expression()
 			p.nesting++
 		}
-		p.unknown = p.unknown[:unknown]
+		p.onlyIfReached(uses)
 		e = func(f *frame) any {
 			if f.truth(condition(f)) {
 				return then(f)
@@ -309,11 +309,9 @@ func (p *parser) plugin(kind *table) func(*frame, call) any {
 	for p.take(".") {
 		name += "." + p.name()
 	}
-	if found := kind.find(name); found != nil {
-		return found.apply
-	}
-	p.unknown = append(p.unknown, kind.missing(name, at))
-	return func(f *frame, _ call) any { panic(kind.missing(name, f.at)) }
+	builtIn := kind.find(name)
+	p.t.uses = append(p.t.uses, Use{Kind: kind.kind, Name: name, BuiltIn: builtIn != nil, Certain: true, table: kind, tag: at.tag})
+	return func(f *frame, c call) any { return f.plugin(kind, name, builtIn).apply(f, c) }
 }
 
 func (p *parser) filter(input expr) expr {

@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -83,7 +84,10 @@ func (r *run) fail(format string, args ...any) any { panic(r.at.failure(format, 
 
 // must raises an error from outside the package.
 func (r *run) must(err error) {
-	if explained, ok := err.(*fault.Error); ok { //nolint:errorlint // a wrapped one has more to say
+	if inner, ok := err.(*failure); ok { //nolint:errorlint // of a template that a lookup rendered, or from Undefined
+		inner.at = cmp.Or(inner.at, r.at)
+		panic(inner)
+	} else if explained, ok := err.(*fault.Error); ok { //nolint:errorlint // a wrapped one has more to say
 		panic(&failure{message: explained.Summary, hint: explained.Hint, at: r.at})
 	} else if err != nil {
 		r.fail("%v", err)

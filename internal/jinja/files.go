@@ -36,6 +36,7 @@ func (f *frame) template(t *template) {
 			f.fail("templates extend one another more than %d deep", maxDepth)
 		}
 		t, f.origin, f.out, family.parent = family.parent, family.origin, out, nil
+		f.needPlugins(t)
 		for name, b := range t.blocks {
 			family.blocks[name] = append(family.blocks[name], blockOf{b, f.origin})
 		}

@@ -147,10 +147,7 @@ func groupBy(a *args) any {
 func (a *args) plugin(kind *table, arguments []any) func(item any) any {
 	name := a.str(arguments[0])
 	return func(item any) (v any) {
-		found := kind.find(name)
-		if found == nil {
-			panic(kind.missing(name, a.at))
-		}
+		found := a.frame.plugin(kind, name, kind.find(name))
 		a.nested(func() { v = found.apply(a.frame, call{append([]any{item}, arguments[1:]...), a.named}) })
 		return v
 	}

@@ -133,7 +133,7 @@ func (a *args) projection(node parsing.ASTNode, source any) any {
 func (a *args) queryFunction(node parsing.ASTNode, v any) any {
 	f := queryFunctions.find(node.Value.(string))
 	if f == nil {
-		panic(queryFunctions.missing(node.Value.(string), a.at))
+		panic(queryFunctions.missing(node.Value.(string), a.at, nil))
 	}
 	return f.call(a.frame, call{positional: mapped(node.Children, func(argument parsing.ASTNode) any {
 		if argument.NodeType == parsing.ASTExpRef {

@@ -40,8 +40,9 @@ type Env struct {
 	Decrypt func(value.Vaulted) (string, error)
 	// Lookup runs a lookup plugin other than vars, for a template with these variables. It marks
 	// as Unsafe the text that it brings in from outside.
-	Lookup func(name string, terms []any, options *value.Map, vars Vars) ([]any, error)
-	Warn   func(error)
+	Lookup  func(name string, terms []any, options *value.Map, vars Vars) ([]any, error)
+	Plugins Plugins
+	Warn    func(error)
 	// File returns the template that include, import or extends names, or fs.ErrNotExist.
 	File func(name string) (text string, err error)
 
@@ -129,6 +130,7 @@ func (env *Env) start(vars Vars) *frame {
 type template struct {
 	body     block
 	blocks   map[string]*namedBlock
+	uses     []Use
 	newline  string
 	newlines int // how many the source ends with
 }

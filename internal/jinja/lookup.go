@@ -77,14 +77,7 @@ func (a *args) lookedUp(name string) []any {
 		})
 	}
 	a.require(a.env.Lookup != nil, "lookups cannot be used here")
-	var vars Vars
-	if a.view != nil {
-		vars = a.view.vars
-	}
-	items, err := a.env.Lookup(name, a.rest, a.named, vars)
-	if inner, ok := err.(*failure); ok { //nolint:errorlint // of a template that the lookup rendered, as it came
-		panic(inner)
-	}
+	items, err := a.env.Lookup(name, a.rest, a.named, a.variables())
 	a.must(err)
 	return mapped(items, func(item any) any {
 		return value.Convert(item, func(leaf any) any {

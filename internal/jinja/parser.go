@@ -13,18 +13,26 @@ type parser struct {
 
 	nesting, links, loops int
 	used                  map[string]bool // names, within the macro being read
-	// unknown holds filters and tests that do not exist. As in Jinja, those under an `if` fail only when reached.
-	unknown []*failure
 }
 
 func parse(source string, inline bool, base syntax, origin value.Pos) *template {
 	tokens, syntax := lex(source, inline, base, origin)
 	t := &template{blocks: map[string]*namedBlock{}, newline: syntax.newline, newlines: trailingNewlines(source)}
 	p := parser{tokens: tokens, origin: origin, t: t, used: map[string]bool{}}
-	if t.body, _ = p.block(); len(p.unknown) > 0 {
-		panic(p.unknown[0])
+	t.body, _ = p.block()
+	for i := 0; i+2 < len(tokens); i++ {
+		if name, isText := tokens[i+2].literal.(string); isText && tokens[i].is("lookup", "query", "q") && tokens[i+1].is("(") {
+			t.uses = append(t.uses, Use{Kind: "lookup", Name: name, tag: tokens[i].tag})
+		}
 	}
 	return t
+}
+
+// onlyIfReached is for the filters and tests under an `if`, which, as in Jinja, need not exist until then.
+func (p *parser) onlyIfReached(from int) {
+	for i := from; i < len(p.t.uses); i++ {
+		p.t.uses[i].Certain = false
+	}
 }
 
 func (p *parser) peek() token { return p.tokens[0] }

@@ -130,7 +130,7 @@ func (p *parser) ifStatement() statement {
 		body      block
 	}
 	var branches []branch
-	unknown := len(p.unknown)
+	uses := len(p.t.uses)
 	for word := "if"; word != "endif"; {
 		b, ends := branch{tag: p.peek().tag, condition: constant(true)}, []string{"endif"}
 		if word != "else" {
@@ -140,7 +140,7 @@ func (p *parser) ifStatement() statement {
 		b.body, word = p.block(ends...)
 		branches = append(branches, b)
 	}
-	p.unknown = p.unknown[:unknown]
+	p.onlyIfReached(uses)
 	return func(f *frame) flow {
 		for _, b := range branches {
 			if f.at.tag = b.tag; f.truth(b.condition(f)) {

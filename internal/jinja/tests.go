@@ -53,10 +53,13 @@ func init() {
 			f, ok := a.v[0].(float64)
 			return ok && math.IsNaN(f)
 		},
-		"lower(s)":     onText(isLower),
-		"upper(s)":     onText(isUpper),
-		"filter(name)": func(a *args) any { return filters.find(a.printed(0)) != nil },
-		"test(name)":   func(a *args) any { return tests.find(a.printed(0)) != nil },
+		"lower(s)": onText(isLower),
+		"upper(s)": onText(isUpper),
+		"filter|test(name)": func(a *args) any {
+			kind := map[string]*table{"filter": filters, "test": tests}[a.name]
+			_, missing := a.resolve(kind, a.printed(0), kind.find(a.printed(0)))
+			return missing == nil
+		},
 
 		"any(v~)":                   func(a *args) any { return slices.ContainsFunc(a.list(0), a.truth) },
 		"all(v~)":                   func(a *args) any { return !slices.ContainsFunc(a.list(0), func(v any) bool { return !a.truth(v) }) },

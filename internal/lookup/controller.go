@@ -28,6 +28,8 @@ type Controller struct {
 	// Folder is where first_found looks: "files" if it is empty, else "templates" or "vars".
 	Folder string
 	Warn   func(error) // may be nil
+	// Python, if set, supplies the plugins that are not built in.
+	Python jinja.Plugins
 	// Parsed, if set, keeps what Data has read, with vaults opened. It must belong to one run.
 	Parsed *stamp.Cache[any]
 
@@ -36,7 +38,7 @@ type Controller struct {
 
 // Env returns what a template can reach.
 func (c Controller) Env() *jinja.Env {
-	return &jinja.Env{Decrypt: c.Decrypt, Lookup: c.run, Warn: c.Warn, Dir: c.Config.Caller.Dir, Getenv: c.Config.Caller.LookupEnv}
+	return &jinja.Env{Decrypt: c.Decrypt, Lookup: c.run, Plugins: c.Python, Warn: c.Warn, Dir: c.Config.Caller.Dir, Getenv: c.Config.Caller.LookupEnv}
 }
 
 // PlaybookDir returns the folder from which other relative paths start.

@@ -30,6 +30,22 @@ func Names() []string {
 	return names
 }
 
+// Locate says whether a lookup is built in or a plugin, or else why it is neither.
+func (c Controller) Locate(name string) (builtIn bool, err error) {
+	name = strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
+	short, general := strings.CutPrefix(name, "community.general.")
+	if p, found := plugins[short]; name == "vars" || found && (!general || p.general) && (c.Python == nil || !c.Python.Replaces("lookup", name)) {
+		return true, nil
+	}
+	if err = fault.New("pinhop has no lookup %q", name).WithHint("a playbook can use one in Python, but an inventory cannot"); c.Python != nil {
+		err = c.Python.Find("lookup", name)
+	}
+	if err != nil {
+		return false, fault.Of(err).DidYouMean(name, Names())
+	}
+	return false, nil
+}
+
 // call is one use of a lookup.
 type call struct {
 	Controller
@@ -43,15 +59,17 @@ type call struct {
 }
 
 func (c Controller) run(name string, terms []any, options *value.Map, vars jinja.Vars) ([]any, error) {
-	short, general := strings.CutPrefix(name, "community.general.")
-	p, found := plugins[short]
-	if !found || general && !p.general {
-		return nil, fault.New("pinhop has no lookup %q", name).
-			WithHint("it has those of ansible.builtin; any other works under `pinhop wrap`").DidYouMean(name, Names())
-	}
 	if vars == nil {
 		vars = jinja.Over(nil, nil)
 	}
+	if builtIn, err := c.Locate(name); err != nil {
+		return nil, err
+	} else if !builtIn {
+		found, err := c.Python.Call("lookup", name, terms, options, vars)
+		return value.AsList(value.MarkUnsafe(found)), err
+	}
+	short := strings.TrimPrefix(name, "community.general.")
+	p := plugins[short]
 	use := &call{Controller: c, name: short, spec: argspec.Spec{Options: p.options}, terms: terms, vars: vars}
 	if err := use.set(options); err != nil {
 		return nil, err

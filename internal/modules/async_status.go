@@ -39,22 +39,22 @@ func asyncStatus(c *Call) error {
 	if state == jobUnknown || c.Args.Text("mode") == "status" {
 		return err
 	}
-	c.Result = value.MapOf("changed", false, "ansible_job_id", id, "erased", c.Job.file, "started", false, "finished", false, "stdout", "", "stderr", "")
+	c.Result = value.MapOf("changed", false, "ansible_job_id", id, "erased", c.Job.File, "started", false, "finished", false, "stdout", "", "stderr", "")
 	return c.eraseJob()
 }
 
 func (c *Call) eraseJob() error {
-	erased, err := c.Host.Script(c.Ctx, shell.Request{Text: "rm -rf " + operand(c.Job.file) + " " + operand(c.Job.file+".d")})
+	erased, err := c.Host.Script(c.Ctx, shell.Request{Text: "rm -rf " + operand(c.Job.File) + " " + operand(c.Job.File+".d")})
 	if err == nil && erased.Status != 0 {
 		return failf("cannot erase the job: %s", erased.Stderr)
 	}
 	return err
 }
 
-// readJob makes the job's result the call's, with the job's own failure as the error.
+// readJob makes the job's result the call's.
 func (c *Call) readJob() (jobState, error) {
 	between := rand.Text()
-	read, err := c.Host.Script(c.Ctx, shell.Request{Text: "_job=" + operand(c.Job.file) + `
+	read, err := c.Host.Script(c.Ctx, shell.Request{Text: "_job=" + operand(c.Job.File) + `
 		if [ -s "$_job.d/end" ]; then
 			cd "$_job.d" && for _part in about rc start end said out err; do cat $_part; printf ` + between + `; done
 		elif [ -e "$_job.d/late" ]; then say killed
@@ -69,19 +69,24 @@ func (c *Call) readJob() (jobState, error) {
 	switch {
 	case slices.Contains(read.Said, "missing"):
 		return jobUnknown, failf("could not find job")
-	case slices.Contains(read.Said, "killed"):
+	case slices.Contains(read.Said, "killed") || written.Value("pinhop_late") != nil:
 		return jobKilled, failf("Timeout exceeded")
 	case len(parts) == 8:
 		status, _ := strconv.Atoi(strings.TrimSpace(parts[1]))
 		ran := shell.Result{Status: status, Said: strings.Fields(parts[4]), Stdout: parts[5], Stderr: parts[6]}
+		if written.Value("module") != nil {
+			c.Adopt(ResultOf(ran))
+			return jobFinished, nil
+		}
 		return jobFinished, c.commandResult(argspec.Values{Map: written}, ran, stamp(parts[2]), stamp(parts[3]))
 	case written == nil || written.Value("started") != nil:
 		c.set("finished", false)
 		return jobRunning, nil
 	}
-	if c.Result.Update(written); written.Value("failed") == true {
-		return jobFinished, failf("%s", value.Str(written.Value("msg")))
+	if ran, ok := written.Value("pinhop_output").(*value.Map); ok {
+		written = ResultOf(Ran(ran))
 	}
+	c.Adopt(written)
 	return jobFinished, nil
 }
 

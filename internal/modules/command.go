@@ -49,7 +49,7 @@ func command(c *Call, useShell bool) error {
 		request.Input, request.Size = strings.NewReader(input), int64(len(input))
 	}
 	if c.Job.Limit > 0 {
-		return c.detach(request, about)
+		return c.Detach(request, about)
 	}
 	start := time.Now()
 	ran, err := c.Host.Command(c.Ctx, request)

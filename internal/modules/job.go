@@ -2,6 +2,7 @@ package modules
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -21,7 +22,10 @@ type Job struct {
 	Limit, Poll time.Duration
 	Dir         string
 
-	id, file string
+	// File is the job's. Detached is for a module to set once something is running that will write it.
+	File     string
+	Detached bool
+	id       string
 }
 
 func (m *Module) runAsJob(c *Call) error {
@@ -34,8 +38,8 @@ func (m *Module) runAsJob(c *Call) error {
 		return err
 	}
 	err := m.run(c)
-	if m.Name != "command" && m.Name != "shell" { // any other is over in a moment, and only its result has to be left
-		if fault.IsUnreachable(err) {
+	if !c.Job.Detached { // it is over already, and only its result has to be left
+		if fault.IsUnreachable(err) || errors.As(err, new(Declined)) {
 			return err
 		} else if err != nil {
 			c.set("failed", true, "msg", Message(err))
@@ -55,19 +59,19 @@ func (m *Module) runAsJob(c *Call) error {
 
 func (c *Call) locateJob(id string) error {
 	dir, err := c.Host.Expand(c.Ctx, c.Job.Dir)
-	c.Job.Dir, c.Job.id, c.Job.file = dir, id, dir+"/"+id
+	c.Job.Dir, c.Job.id, c.Job.File = dir, id, dir+"/"+id
 	return err
 }
 
 func (c *Call) setJob(finished bool) {
-	c.set("ansible_job_id", c.Job.id, "results_file", c.Job.file, "started", true, "finished", finished)
+	c.set("ansible_job_id", c.Job.id, "results_file", c.Job.File, "started", true, "finished", finished)
 }
 
 func printJSON(v any) string { return "{ " + shell.Print(value.JSON{}.Append(nil, v)) + "}" }
 
 // writeJob writes a job's file, and then goes on with a request, which finds the path in $_job.
 func (c *Call) writeJob(content *value.Map, then shell.Request) error {
-	then.Text = "_job=" + operand(c.Job.file) + "; case $_job in ./*) _job=$PWD/$_job; esac\n" +
+	then.Text = "_job=" + operand(c.Job.File) + "; case $_job in ./*) _job=$PWD/$_job; esac\n" +
 		"(umask 077 && mkdir -p " + operand(c.Job.Dir) + " && " + printJSON(content) + ` >"$_job") || exit` + "\n" + then.Text
 	wrote, err := c.Host.Command(c.Ctx, then)
 	if err == nil && wrote.Status != 0 {
@@ -76,8 +80,10 @@ func (c *Call) writeJob(content *value.Map, then shell.Request) error {
 	return err
 }
 
-// detach starts a command in a session of its own, which outlives the connection, and is killed at the limit.
-func (c *Call) detach(request shell.Request, about *value.Map) error {
+// Detach starts a request as the call's job: in a session of its own, which outlives the connection and is killed at
+// the limit. About is what commandResult takes, or has "module" if the request prints a result.
+func (c *Call) Detach(request shell.Request, about *value.Map) error {
+	c.Job.Detached = true
 	job := fmt.Sprintf(`{ trap '' HUP; _at=$1; date +%%s.%%N >"$_at/start"; sleep %d & _timer=$!
 		{ ( say() { echo "$*" >>"$_at/said"; }
 		%s
@@ -100,19 +106,19 @@ func (c *Call) await() error {
 		case <-c.Ctx.Done():
 			return context.Cause(c.Ctx)
 		}
-		c.Result = value.MapOf("changed", false)
+		c.Result = value.MapOf("changed", false, "stdout", "", "stderr", "")
 		state, err := c.readJob()
 		overdue := time.Since(start) > c.Job.Limit+c.Job.Poll
 		switch {
 		case fault.IsUnreachable(err) && !overdue:
 		case state == jobFinished:
-			c.Run.Say(fmt.Sprintf("ASYNC %s on %s: jid=%s", map[bool]string{true: "OK", false: "FAILED"}[err == nil], c.Name, c.Job.id))
+			c.Run.Say(fmt.Sprintf("ASYNC %s on %s: jid=%s", map[bool]string{true: "OK", false: "FAILED"}[err == nil && c.Result.Value("failed") != true], c.Name, c.Job.id))
 			_ = c.eraseJob() // it is only litter
 			return err
 		case state == jobKilled || err == nil && overdue:
 			c.Run.Say(fmt.Sprintf("ASYNC FAILED on %s: jid=%s", c.Name, c.Job.id))
 			c.Result = value.MapOf("changed", false, "async_result", value.MapOf(
-				"ansible_job_id", c.Job.id, "results_file", c.Job.file, "started", true, "finished", false))
+				"ansible_job_id", c.Job.id, "results_file", c.Job.File, "started", true, "finished", false))
 			return failf("async task did not complete within the requested time - %.0fs", c.Job.Limit.Seconds())
 		case err != nil:
 			return err

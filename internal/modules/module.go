@@ -37,6 +37,10 @@ type Module struct {
 	Local, Once, InTurn bool
 	// Async says that it can be run as a job.
 	Async bool
+	// Foreign says that it is not native. FullName and Groups are then its other names in module_defaults.
+	Foreign  bool
+	FullName string
+	Groups   []string
 
 	run func(*Call) error
 }
@@ -44,6 +48,22 @@ type Module struct {
 var all = map[string]*Module{}
 
 func register(m *Module) { all[m.Name] = m }
+
+// NewForeign returns a module that is not native. Its arguments are in Call.Others.
+func NewForeign(name string, run func(*Call) error) *Module {
+	return &Module{Name: name, Open: true, Async: true, Foreign: true, run: run}
+}
+
+// Lacks returns the first of some arguments that the module has no option for.
+func (m *Module) Lacks(args *value.Map) (value.Entry, bool) {
+	names := m.Names()
+	for _, e := range args.Entries() {
+		if !slices.Contains(names, e.Name()) && (!m.Open || e.Key == FreeForm) {
+			return e, true
+		}
+	}
+	return value.Entry{}, false
+}
 
 // Find returns the module of a short name, or nil.
 func Find(name string) *Module { return all[name] }
@@ -55,7 +75,10 @@ func Names() []string { return slices.Sorted(maps.Keys(all)) }
 type Call struct {
 	Ctx         context.Context
 	Check, Diff bool
-	Verbosity   int
+	// Bridged says that there is an Ansible, to run what a module declines.
+	Bridged   bool
+	NoLog     bool
+	Verbosity int
 	// Host is where the task runs, and Name the play's host, for which it runs.
 	Host *shell.Host
 	Name string
@@ -86,6 +109,12 @@ type Run interface {
 	Lock(path string) (unlock func())
 	// Pause shows a prompt and waits for a line or, if wait is not zero, for that long.
 	Pause(ctx context.Context, prompt string, echo bool, wait time.Duration) (typed string, err error)
+	// Setting returns a variable of the host that the task runs on, or what stands in for it, or "". No fact counts.
+	Setting(name string) (string, error)
+	// Reset makes the next use of the host log in afresh.
+	Reset(ctx context.Context) error
+	// Delegate returns the keyword delegate_to, or "".
+	Delegate() string
 	// AddHost and AddGroup change the inventory, and report whether they did.
 	AddHost(name string, groups []string, vars *value.Map) (bool, error)
 	AddGroup(host, group string, parents []string) (bool, error)
@@ -94,6 +123,9 @@ type Run interface {
 // Execute runs the module with rendered arguments.
 func (m *Module) Execute(c *Call, args *value.Map) error {
 	c.Result = value.MapOf("changed", false)
+	if e, lacks := m.Lacks(args); lacks {
+		return m.Unknown(e.Name())
+	}
 	if m.Open {
 		known := m.Names()
 		c.Others, args = args.Clone(), new(value.Map)
@@ -102,12 +134,6 @@ func (m *Module) Execute(c *Call, args *value.Map) error {
 				args.Set(e)
 				c.Others.Delete(e.Key)
 			}
-		}
-	}
-	names := m.Names()
-	for _, e := range args.Entries() {
-		if !slices.Contains(names, e.Name()) {
-			return m.Unknown(e.Name())
 		}
 	}
 	var problems []string

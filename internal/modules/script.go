@@ -2,11 +2,9 @@ package modules
 
 import (
 	"cmp"
-	"context"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/shell"
@@ -54,11 +52,7 @@ func script(c *Call) error {
 	if err != nil {
 		return err
 	}
-	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(c.Ctx), 3*time.Second)
-		defer cancel()
-		_, _ = c.Host.Script(ctx, shell.Request{Text: "rm -rf " + operand(folder)}) // it is only litter
-	}()
+	defer c.Discard(folder)
 	// As in Ansible, the arguments and the executable are shell text. The environment is not among
 	// them, where other users of the host could read it.
 	line = ". " + words.Join(folder+"/env") + "; " + c.Args.Text("executable") + " " + words.Join(folder+"/bin/"+filepath.Base(path)) + arguments
@@ -98,14 +92,5 @@ func (c *Call) sendScript(path string) (folder string, err error) {
 	if err := cmp.Or(err, envErr); err != nil {
 		return "", err
 	}
-	// The home folder comes first, since /tmp may be mounted without the right to execute.
-	sent, err := c.Host.Script(c.Ctx, shell.Request{Input: strings.NewReader(text), Size: int64(len(text)), Text: `umask 077
-		_dir=$({ mkdir -p ~/.ansible/tmp && mktemp -d ~/.ansible/tmp/pinhop.XXXXXX; } 2>/dev/null || mktemp -d) || exit
-		_file=$_dir/bin/` + words.Join(filepath.Base(path)) + `
-		{ ` + shell.Print([]byte(exports)) + `} >"$_dir/env" && mkdir "$_dir/bin" && cat >"$_file" && chmod 700 "$_file" && printf %s "$_dir" && exit
-		rm -rf "$_dir"; exit 1`})
-	if err == nil && sent.Status != 0 {
-		err = failf("cannot put the script on the host: %s", strings.TrimSpace(sent.Stderr))
-	}
-	return sent.Stdout, err
+	return c.Stage(map[string]string{"env": exports}, filepath.Base(path), text)
 }

@@ -1,6 +1,8 @@
 package modules
 
 import (
+	"errors"
+
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/facts"
 )
@@ -25,9 +27,11 @@ func Ungathered(name string) bool { return facts.Ungathered(name) }
 func setup(c *Call) (err error) {
 	c.Facts, err = facts.Gather(c.Ctx, c.Host, facts.Request{
 		Subsets: c.Args.Texts("gather_subset"), Filter: c.Args.Texts("filter"),
-		Path: c.Args.Text("fact_path"), Timeout: c.Args.Int("gather_timeout"), Warn: c.Run.Warn,
+		Path: c.Args.Text("fact_path"), Timeout: c.Args.Int("gather_timeout"), Warn: c.Run.Warn, Whole: c.Bridged,
 	})
-	if err == nil {
+	if errors.As(err, new(facts.Lacking)) {
+		return Declined{err.Error()}
+	} else if err == nil {
 		c.set("ansible_facts", c.Facts)
 	}
 	return err

@@ -132,7 +132,7 @@ func (p *viewParser) stat(printed string) error {
 	if err != nil {
 		return err
 	} else if len(nodes) == 0 || nodes[len(nodes)-1].path != "/" {
-		return fault.New("the program stat does not work on the host: %s", p.reason).WithHint("the file modules need coreutils or BusyBox")
+		return Declined{"the program stat does not work on the host as that of coreutils or BusyBox does: " + p.reason}
 	}
 	p.last = nodes[:len(nodes)-1]
 	for _, found := range nodes {

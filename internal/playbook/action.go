@@ -1,13 +1,11 @@
 package playbook
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/fault"
-	"github.com/pinhop/pinhop/internal/lookup"
+	"github.com/pinhop/pinhop/internal/jinja"
 	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/value"
 )
@@ -26,7 +24,7 @@ func isKnown(action string) bool {
 }
 
 // takeAction reads a task's action, arguments and loop, and returns the rest of what is written.
-func (t *Task) takeAction(written *value.Map) (*value.Map, error) {
+func (l *loading) takeAction(t *Task, written *value.Map) (*value.Map, error) {
 	keywords := new(value.Map)
 	var actions []value.Entry
 	for _, e := range written.Entries() {
@@ -36,11 +34,10 @@ func (t *Task) takeAction(written *value.Map) (*value.Map, error) {
 		case (isLoop || name == "loop") && looped:
 			return nil, fault.At(e.Pos, "the task has a loop already")
 		case isLoop:
-			if t.LoopWith = plugin; !slices.Contains(lookup.Names(), plugin[strings.LastIndex(plugin, ".")+1:]) {
-				return nil, fault.At(e.Pos, "%s: pinhop has no lookup %q", name, plugin).DidYouMean(plugin, lookup.Names())
-			} else if e.Value == nil {
+			if t.LoopWith = plugin; e.Value == nil {
 				return nil, fault.At(e.Pos, "%s needs a value", name)
 			}
+			l.notePlugins([]jinja.Use{{Kind: "lookup", Name: plugin, At: e.Pos, Certain: true}}, true)
 			keywords.Set(value.Entry{Key: "loop", Value: e.Value, Pos: e.Pos})
 		case name == "action" || name == "local_action" || name != "listen" && !slices.Contains(taskKeywords, name):
 			actions = append(actions, e)
@@ -61,10 +58,8 @@ func (t *Task) takeAction(written *value.Map) (*value.Map, error) {
 			return nil, fault.At(action.Pos, "%s names no module", action.Name())
 		}
 	}
-	if err := t.checkKnown(t.Action, action.Pos); err != nil {
-		return nil, err
-	}
-	t.Module, t.Args = modules.Find(ShortName(t.Action)), new(value.Map)
+	t.Keywords, t.Args = keywords, new(value.Map) // for the keyword collections
+	l.resolve(t, action.Pos)
 	if args, ok := keywords.Get("args"); ok {
 		if err := t.addArguments(args, true); err != nil {
 			return nil, err
@@ -75,7 +70,9 @@ func (t *Task) takeAction(written *value.Map) (*value.Map, error) {
 
 // theAction returns the one key that is no keyword.
 func (t *Task) theAction(keys []value.Entry) (value.Entry, error) {
-	isAction := func(e value.Entry) bool { return strings.HasSuffix(e.Name(), "action") || isKnown(e.Name()) }
+	isAction := func(e value.Entry) bool {
+		return strings.HasSuffix(e.Name(), "action") || strings.Contains(e.Name(), ".") || isKnown(e.Name())
+	}
 	isMisspelt := func(e value.Entry) bool {
 		return !isAction(e) && fault.Nearest(e.Name(), append([]string{"with_items"}, taskKeywords...)) != ""
 	}
@@ -120,33 +117,6 @@ func splitAction(written any) (action string, args any) {
 	inner := m.Value("args")
 	m.Delete("args")
 	return action, value.Tuple{m, rest, inner}
-}
-
-func (t *Task) checkKnown(action string, at value.Pos) error {
-	if !isKnown(action) && !value.IsTemplate(action) {
-		return fault.At(at, "pinhop play has no module %q", action).
-			WithHint("if Ansible has it, run this playbook with `pinhop wrap -- ansible-playbook`").
-			DidYouMean(ShortName(action), slices.Concat(modules.Names(), builtIn))
-	}
-	for _, dir := range t.SearchPath() {
-		for _, path := range []string{"library/" + action, "library/" + action + ".py", "action_plugins/" + action + ".py"} {
-			if _, err := os.Stat(filepath.Join(dir, path)); err == nil {
-				return fault.At(at, "%s takes the place of Ansible's own %s, and pinhop play cannot run it", filepath.Join(dir, path), action).
-					WithHint("write ansible.builtin.%s, or run this playbook with `pinhop wrap -- ansible-playbook`", action)
-			}
-		}
-	}
-	return nil
-}
-
-// Resolve returns the module that a rendered action names.
-func (t *Task) Resolve(action string) (*modules.Module, error) {
-	if err := t.checkKnown(action, t.At); err != nil {
-		return nil, err
-	} else if m := modules.Find(ShortName(action)); m != nil {
-		return m, nil
-	}
-	return nil, fault.At(t.At, "%q cannot be the value of a template for an action", action)
 }
 
 // addArguments lays a map or a text of arguments over those so far. The keyword args takes no KEY=VALUE.

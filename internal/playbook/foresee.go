@@ -7,14 +7,19 @@ import (
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/jinja"
-	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
 // foresee refuses a node that is certain to fail if it runs. Where the playbook provides for its failing,
 // that may be meant, and is only worth a warning.
 func (l *loading) foresee(t *Task) error {
-	err := cmp.Or(t.checkOptions(), t.checkTemplates())
+	var err error
+	if t.Module != nil {
+		err = cmp.Or(l.widen(t), t.checkValues())
+	}
+	uses, templateErr := t.checkTemplates()
+	l.notePlugins(uses, !t.mayFail() && len(t.Gathered("when")) == 0)
+	err = cmp.Or(err, templateErr)
 	if err == nil || !t.mayFail() {
 		return err
 	}
@@ -31,17 +36,11 @@ func (t *Task) mayFail() bool {
 	return t.Keywords.Value("failed_when") != nil
 }
 
-// checkOptions looks for an option that the module does not have, or a value that it does not take.
-func (t *Task) checkOptions() error {
+// checkValues looks for a value that its option does not take.
+func (t *Task) checkValues() error {
 	m := t.Module
-	if m == nil {
-		return nil
-	}
 	for _, e := range t.Args.Entries() {
 		i := slices.IndexFunc(m.Options, func(o argspec.Option) bool { return o.Name == e.Key || slices.Contains(o.Aliases, e.Name()) })
-		if i < 0 && (!m.Open || e.Key == modules.FreeForm) {
-			return m.Unknown(e.Name()).At(e.Pos)
-		}
 		text, isText := value.Text(e.Value)
 		if i < 0 || !isText || value.IsTemplate(e.Value) {
 			continue
@@ -54,20 +53,20 @@ func (t *Task) checkOptions() error {
 }
 
 // checkTemplates leaves out variables, which may never be used.
-func (t *Task) checkTemplates() error {
+func (t *Task) checkTemplates() (all []jinja.Use, err error) {
 	for _, e := range slices.Concat(t.Keywords.Entries(), t.Args.Entries()) {
 		_, isKeyword := t.Keywords.Get(e.Key)
-		var err error
+		var uses []jinja.Use
 		switch name := e.Name(); {
 		case isKeyword && slices.Contains([]string{"name", "vars", "args", "block", "rescue", "always", "module_defaults"}, name):
 		case isKeyword && slices.Contains([]string{"when", "until", "changed_when", "failed_when"}, name), t.Module != nil && name == t.Module.Unrendered:
-			err = jinja.CheckCondition(e.Value, e.Pos)
+			uses, err = jinja.CheckCondition(e.Value, e.Pos)
 		default:
-			err = jinja.Check(e.Value, e.Pos)
+			uses, err = jinja.Check(e.Value, e.Pos)
 		}
-		if err != nil {
-			return err
+		if all = append(all, uses...); err != nil {
+			break
 		}
 	}
-	return nil
+	return all, err
 }

@@ -1,6 +1,7 @@
 package playbook
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -120,17 +121,21 @@ func (t *Task) findTasks(name string) string {
 
 // Include loads what a dynamic include names, under a node that has its variables and those of its loop.
 func (l *Loader) Include(t *Task, target Target, loop *value.Map) (*Task, Offer, error) {
+	in := &loading{Loader: l, dynamic: true, including: true}
+	node, err := in.include(t, target, loop)
+	return node, in.offer, cmp.Or(err, Refusal(in.uses))
+}
+
+func (l *loading) include(t *Task, target Target, loop *value.Map) (*Task, error) {
 	keywords, err := t.applied()
 	if err != nil {
-		return nil, Offer{}, err
+		return nil, err
 	}
 	stand := t.Parent.child(Block, t.At, value.MapOf("vars", t.Vars()))
 	stand.Dir, stand.Params = t.Dir, t.Vars().Clone()
 	stand.Params.Update(loop)
 	node := stand.child(Block, t.At, keywords)
-	in := &loading{Loader: l, dynamic: true, including: true}
-	err = in.bring(node, target)
-	return node, in.offer, err
+	return node, l.bring(node, target)
 }
 
 // bring makes what a target names the block of node.

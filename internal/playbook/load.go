@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/bridge"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/lookup"
 	"github.com/pinhop/pinhop/internal/modules"
@@ -22,6 +23,7 @@ const (
 // Loader is safe for concurrent use if Render is.
 type Loader struct {
 	Files                      lookup.Controller
+	Bridge                     *bridge.Bridge
 	RolesPath, CollectionsPath []string
 	PrivateRoleVars            bool
 	// Render renders the name of something to import, with the variables that a node has without a host.
@@ -32,15 +34,17 @@ type Loader struct {
 type loading struct {
 	*Loader
 	offer Offer
+	uses  []Use
 	size  int
 	// dynamic holds all through an Include, and including only until it has reached what it names.
 	dynamic, including bool
 }
 
-// Load reads a playbook that is named on the command line.
+// Load reads a playbook that is named on the command line. What it uses may be missing; see Refusal.
 func (l *Loader) Load(name string) (*Playbook, error) {
-	plays, err := (&loading{Loader: l}).playbook(name, l.Files.Config.Caller.Dir, nil)
-	return &Playbook{name, plays}, err
+	in := &loading{Loader: l}
+	plays, err := in.playbook(name, l.Files.Config.Caller.Dir, nil)
+	return &Playbook{name, plays, in.uses}, err
 }
 
 // playbook loads the plays of a file, under the import that names it.
@@ -61,7 +65,7 @@ func (l *loading) playbook(name, from string, by *Task) (plays []*Play, err erro
 	} else if len(items) == 0 {
 		return nil, fault.At(at, "a playbook must be a list of plays").WithHint(`start each play with a dash, as in "- hosts: all"`)
 	}
-	if collection != "" {
+	if l.Bridge.Offer(filepath.Dir(path), true); collection != "" {
 		by = &Task{At: at, Dir: filepath.Dir(path), Parent: by, Keywords: value.MapOf("collections", collection)}
 	}
 	for _, item := range items {

@@ -3,11 +3,10 @@ package playbook
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/bridge"
 	"github.com/pinhop/pinhop/internal/fault"
-	"github.com/pinhop/pinhop/internal/value"
 )
 
 func isDir(path string) bool {
@@ -17,16 +16,11 @@ func isDir(path string) bool {
 
 // inCollection returns the path of something in a collection, given as NAMESPACE.NAME, or "".
 func (l *Loader) inCollection(collection, inside, playbookDir string) string {
-	for _, root := range append([]string{filepath.Join(playbookDir, "collections")}, l.CollectionsPath...) {
-		root = filepath.Join(strings.TrimSuffix(filepath.Clean(root), "/ansible_collections"), "ansible_collections")
-		if dir := filepath.Join(root, strings.Replace(collection, ".", "/", 1)); isDir(dir) {
-			if _, err := os.Stat(filepath.Join(dir, inside)); err == nil {
-				return filepath.Join(dir, inside)
-			}
-			break // the first copy of a collection hides the others
-		}
+	dir := bridge.Collection(collection, []string{playbookDir}, l.CollectionsPath)
+	if _, err := os.Stat(filepath.Join(dir, inside)); err != nil || dir == "" {
+		return ""
 	}
-	return ""
+	return filepath.Join(dir, inside)
 }
 
 // splitFullName returns the collection and the path within it of a name such as acme.web.server.
@@ -41,17 +35,10 @@ func splitFullName(name string) (collection, path string, ok bool) {
 // locate sets a role's names and folder. Use is where it is named, and use.Role the role that names it.
 func (l *Loader) locate(role *Role, name string, use *Task) error {
 	top := use.Play.Root.Dir
-	var collections []string
 	collection, short, isFull := splitFullName(name)
-	if isFull {
-		collections = []string{collection}
-	} else {
-		if short = name; use.Role != nil && use.Role.Collection != "" {
-			collections = []string{use.Role.Collection}
-		}
-		for _, e := range slices.Backward(use.Gathered("collections")) {
-			collections = append(collections, value.Strs(value.AsList(e.Value))...)
-		}
+	collections := []string{collection}
+	if !isFull {
+		collections, short = use.collections(), name
 	}
 	for _, collection := range collections {
 		if dir := l.inCollection(collection, filepath.Join("roles", short), top); dir != "" && short != "" {

@@ -1,5 +1,5 @@
 // Package playbook loads playbooks and roles into trees of tasks, and refuses what is wrong with them
-// as early as that can be known. It runs nothing. It may import modules and lookup.
+// as early as that can be known. It runs nothing. It may import modules, bridge and lookup.
 //
 // A play is a tree of Tasks. Blocks, imports, roles and the play itself are inner nodes, whose keywords
 // their descendants inherit. A dynamic include is a leaf until it runs; what it brings in then hangs
@@ -18,6 +18,7 @@ import (
 type Playbook struct {
 	Name  string
 	Plays []*Play
+	Uses  []Use
 }
 
 // Play is read-only once loaded.

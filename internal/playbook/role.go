@@ -79,7 +79,9 @@ func (l *loading) role(use *Task, role *Role, target Target) (err error) {
 	if err := l.locate(role, target.Role, use); err != nil {
 		return err
 	}
-	role.Parent, use.Role = use.Role, role
+	if role.Parent, use.Role = use.Role, role; role.Collection == "" {
+		l.Bridge.Offer(role.Dir, false)
+	}
 	for other := role; !other.Included && other.Parent != nil; other = other.Parent {
 		if other.Parent.Dir == role.Dir {
 			return fault.At(use.At, "the role %q depends on itself", role.Name)

@@ -59,7 +59,7 @@ func (l *loading) block(t *Task, written *value.Map) (err error) {
 }
 
 func (l *loading) task(t *Task, written *value.Map) error {
-	keywords, err := t.takeAction(written)
+	keywords, err := l.takeAction(t, written)
 	if err != nil {
 		return err
 	}

@@ -197,9 +197,9 @@ func (t *Text) resultLine(e Event) (string, colour) {
 // dump returns a result without what its line says already.
 func (t *Text) dump(e Event) string {
 	shown := e.Result.Clone()
-	hidden := []string{"failed", "skipped"}
+	hidden := []string{"failed", "skipped", "warnings"}
 	if t.Verbosity < 3 {
-		hidden = append(hidden, "diff", "invocation")
+		hidden = append(hidden, "diff", "exception")
 	}
 	if e.Looped && e.Status == Skipped {
 		hidden = append(hidden, "results")

@@ -48,6 +48,8 @@ type Host struct {
 	// Patience limits the wait for become.
 	Patience time.Duration
 
+	// purpose tells the shells that are to turn into a Program from the others.
+	purpose string
 	process Process
 	birth   birth
 }
@@ -55,18 +57,19 @@ type Host struct {
 // birth is what a shell said when it started.
 type birth struct {
 	pid      int
-	terminal bool // its two streams arrive as one
+	terminal bool   // its two streams arrive as one
+	state    string // a Program's
 	environ  []string
 }
 
 func (b birth) note() []byte {
-	return []byte(strings.Join(append([]string{strconv.Itoa(b.pid), strconv.FormatBool(b.terminal)}, b.environ...), "\x00"))
+	return []byte(strings.Join(append([]string{strconv.Itoa(b.pid), strconv.FormatBool(b.terminal), b.state}, b.environ...), "\x00"))
 }
 
 func birthOf(note []byte) birth {
 	fields := strings.Split(string(note), "\x00")
 	pid, _ := strconv.Atoi(fields[0]) // note wrote it
-	return birth{pid, fields[1] == "true", fields[2:]}
+	return birth{pid, fields[1] == "true", fields[2], fields[3:]}
 }
 
 // Release gives the shell back for the next task.
@@ -101,7 +104,7 @@ func (h *Host) boot(ctx context.Context, terminal bool) error {
 	var printed, said bytes.Buffer
 	r := newReader(&printed, &said)
 	script := "env -0 2>/dev/null || env; " + r.mark("born $$") + "; exec " + words.Join(h.Executable)
-	launch := Launch{Key: h.Executable + h.Become.key(), Terminal: terminal}
+	launch := Launch{Key: h.Executable + h.Become.key() + h.purpose, Terminal: terminal}
 	if launch.Line = h.Become.wrap(h.Executable, r, script); terminal {
 		// The shell would prompt if its errors went to a terminal. Sudo may put one of its own between.
 		launch.Line = words.Join(h.Executable, "-c", rawMode+h.Become.wrap(h.Executable, r, rawMode+script+" 2>/dev/null"))

@@ -7,21 +7,21 @@ import (
 	"time"
 )
 
-// kill ends, as far as it can in a few seconds, what the shell that was just abandoned is running. It goes
+// kill ends, as far as it can in a few seconds, what a process that was just abandoned is running. It goes
 // by descent and not by process group, which holds the background processes of earlier tasks too.
-func (h *Host) kill(ctx context.Context) {
-	if h.birth.pid <= 1 || ctx.Value(killing{}) != nil {
+func (h *Host) kill(ctx context.Context, pid int) {
+	if pid <= 1 || ctx.Value(killing{}) != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithValue(context.WithoutCancel(ctx), killing{}, true), 3*time.Second)
 	defer cancel()
-	h.KillBelow(ctx, h.birth.pid)
+	h.killBelow(ctx, pid)
 }
 
 type killing struct{}
 
-// KillBelow sends SIGTERM to the descendants of a process, if the host lets it list them.
-func (h *Host) KillBelow(ctx context.Context, pid int) {
+// killBelow sends SIGTERM to the descendants of a process, if the host lets it list them.
+func (h *Host) killBelow(ctx context.Context, pid int) {
 	const list = `if [ -r /proc/1/stat ]; then
 		for _file in /proc/[0-9]*/stat; do
 			read -r _line <"$_file" && set -- ${_line##*) } && echo "${_line%% *} $2"

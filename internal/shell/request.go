@@ -104,7 +104,7 @@ func (h *Host) request(ctx context.Context, req Request, foreign bool) (Result, 
 		err = *why
 	}
 	if err != nil && !exited && ctx.Err() != nil {
-		h.kill(ctx)
+		h.kill(ctx, h.birth.pid)
 	}
 	if err != nil || !exited {
 		return Result{}, lost(ctx, cmp.Or(err, io.EOF))

@@ -1,0 +1,154 @@
+package bridge
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/pinhop/pinhop/internal/argspec"
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/modules"
+	"github.com/pinhop/pinhop/internal/shell"
+	"github.com/pinhop/pinhop/internal/value"
+	"github.com/pinhop/pinhop/internal/words"
+)
+
+// act runs an action plugin, and is its connection.
+func (b *Bridge) act(c *modules.Call, f *found, collections []string) error {
+	request, err := describe(c, f, collections)
+	if err != nil {
+		return err
+	}
+	variables := aboutVariables(c.Vars, c.Env)
+	var lost error // kept as it was, with its hint
+	answer, err := b.converse(c.Ctx, "action", request, func(topic string, details argspec.Values) (v any, err error) {
+		switch topic {
+		case "module":
+			v, err = b.moduleFor(c, details, collections)
+		case "run":
+			v, err = runLine(c, details)
+		case "put":
+			err = put(c, details.Text("local"), details.Text("remote"))
+		case "fetch":
+			err = fetch(c, details.Text("remote"), details.Text("local"))
+		case "reset":
+			err = c.Run.Reset(c.Ctx)
+		case "warn":
+			c.Run.Warn(details.Text("text"))
+		case "say":
+			if !c.NoLog {
+				c.Run.Say(details.Text("text"))
+			}
+		default:
+			return variables(topic, details)
+		}
+		if fault.IsUnreachable(err) {
+			lost = err
+		}
+		return v, err
+	})
+	result, isMap := answer.(*value.Map)
+	if fault.IsUnreachable(err) {
+		return cmp.Or(lost, err)
+	} else if err != nil || !isMap {
+		return cmp.Or[error](err, fault.New("the action plugin of %s has returned no result", f.name))
+	}
+	c.Verbose = result.Value("_ansible_verbose_always") == true
+	c.Adopt(result)
+	return nil
+}
+
+// describe returns what the helper makes a task and its PlayContext of.
+func describe(c *modules.Call, f *found, collections []string) (_ *value.Map, err error) {
+	context, shellOptions := value.MapOf("check_mode", c.Check, "diff", c.Diff, "no_log", c.NoLog, "executable", c.Host.Executable), new(value.Map)
+	for field, variable := range map[string]string{
+		"connection": "ansible_connection", "remote_user": "ansible_user", "remote_addr": "ansible_host", "port": "ansible_port", "": "ansible_remote_tmp",
+	} {
+		text, settingErr := c.Run.Setting(variable)
+		if err = cmp.Or(err, settingErr); text != "" && field != "" {
+			context.Put(field, text)
+		} else if text != "" {
+			shellOptions.Put(variable, text)
+		}
+	}
+	task := value.MapOf("action", f.name, "args", c.Others, "check_mode", c.Check, "diff", c.Diff, "no_log", c.NoLog, "environment", new(value.List),
+		"async_val", int64(c.Job.Limit.Seconds()), "poll", int64(c.Job.Poll.Seconds()), "collections", value.ListOf(collections), "module_defaults", new(value.List))
+	if delegate := c.Run.Delegate(); delegate != "" {
+		task.Put("delegate_to", delegate)
+	}
+	if become := c.Host.Become; become != nil { // the whole connection is that user's, its temporary files too
+		context.Update(value.MapOf("remote_user", become.User, "become_user", become.User))
+	}
+	return value.MapOf("name", f.action, "task", task, "context", context, "shell", shellOptions,
+		"search_path", value.ListOf(c.Controller.Path), "playbook_dir", c.Controller.PlaybookDir()), err
+}
+
+func (b *Bridge) moduleFor(c *modules.Call, details argspec.Values, collections []string) (any, error) {
+	f, err := b.find(details.Text("name"), collections)
+	if err != nil {
+		return nil, err
+	}
+	args, _ := details.Value("arguments").(*value.Map)
+	result, err := b.runModule(c, f, launch{
+		args: args, check: details.Flag("check"), job: details.Flag("job") && c.Job.Limit > 0, folder: details.Value("folder"), lenient: details.Flag("lenient"),
+	})
+	if err != nil {
+		return nil, err
+	}
+	result = modules.Cleaned(result)
+	for _, stream := range []string{"stdout", "stderr"} {
+		if text, ok := result.Value(stream).(string); ok && result.Value(stream+"_lines") == nil {
+			result.Put(stream+"_lines", modules.Lines(text))
+		}
+	}
+	return result, nil
+}
+
+func runLine(c *modules.Call, details argspec.Values) (any, error) {
+	input, _ := base64.StdEncoding.DecodeString(details.Text("input")) // connection.py wrote it
+	ran, err := c.Host.Command(c.Ctx, shell.Request{Text: "eval " + words.Join(details.Text("line")), Input: bytes.NewReader(input), Size: int64(len(input))})
+	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	return value.MapOf("status", int64(ran.Status), "stdout", encode(ran.Stdout), "stderr", encode(ran.Stderr)), err
+}
+
+func put(c *modules.Call, local, remote string) error {
+	file, err := os.Open(local)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	_, err = transfer(c, "write", remote, shell.Request{Text: "cat >" + words.Join(remote), Input: file, Size: info.Size()})
+	return err
+}
+
+func fetch(c *modules.Call, remote, local string) error {
+	file, err := os.CreateTemp(filepath.Dir(local), ".pinhop-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	said, err := transfer(c, "read", remote, shell.Request{Text: "exec <" + words.Join(remote) + "; say $(stat -L -c %a /dev/stdin 2>/dev/null); cat", Stdout: file})
+	if mode, modeErr := strconv.ParseUint(strings.Join(said, ""), 8, 12); modeErr == nil && err == nil { // else it stays private
+		err = file.Chmod(os.FileMode(mode)&0o755 | 0o200)
+	}
+	if err := cmp.Or(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), local)
+}
+
+func transfer(c *modules.Call, verb, remote string, request shell.Request) (said []string, err error) {
+	ran, err := c.Host.Script(c.Ctx, request)
+	if err == nil && ran.Status != 0 {
+		return nil, fault.New("cannot %s %s on the host: %s", verb, remote, strings.TrimSpace(ran.Stderr))
+	}
+	return ran.Said, err
+}

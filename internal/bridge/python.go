@@ -1,0 +1,209 @@
+package bridge
+
+import (
+	"archive/zip"
+	"bytes"
+	"cmp"
+	_ "embed"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/modules"
+	"github.com/pinhop/pinhop/internal/shell"
+	"github.com/pinhop/pinhop/internal/value"
+	"github.com/pinhop/pinhop/internal/words"
+)
+
+//go:embed python/host/pinhop_server.py
+var serverSource string
+
+// bundle is a module with the module_utils that it needs.
+type bundle struct {
+	number int
+	module string // as Python imports it
+	files  []*zip.File
+}
+
+// bundles numbers those of a run. A kept Python's state lists the ones that it has been sent.
+type bundles struct {
+	mu  sync.Mutex
+	all []*bundle
+}
+
+func (b *Bridge) pack(f *found) (*bundle, error) {
+	return once(b, question{topic: "pack", about: f.path}, func() (*bundle, error) {
+		name := strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path))
+		packed, err := b.ask("pack", "name", cmp.Or(f.fullName, name), "path", f.path)
+		if err != nil {
+			return nil, err
+		}
+		data, _ := base64.StdEncoding.DecodeString(value.Str(packed)) // if it is damaged, it is no zip
+		archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+		if err != nil {
+			return nil, fault.New("cannot read what Ansible has packed for %s: %v", f.name, err)
+		}
+		made := &bundle{files: archive.File}
+		for _, file := range archive.File {
+			if !strings.Contains(file.Name, "/module_utils/") && file.UncompressedSize64 > 0 && filepath.Base(file.Name) != "__init__.py" {
+				made.module = strings.ReplaceAll(strings.TrimSuffix(file.Name, ".py"), "/", ".")
+			}
+		}
+		b.bundles.mu.Lock()
+		defer b.bundles.mu.Unlock()
+		made.number, b.bundles.all = len(b.bundles.all), append(b.bundles.all, made)
+		return made, nil
+	})
+}
+
+// missing returns a zip of the files of a bundle that are in none of some others, or nil if that one is among them.
+func (all *bundles) missing(wanted *bundle, sent []string) []byte {
+	if slices.Contains(sent, strconv.Itoa(wanted.number)) {
+		return nil
+	}
+	has := map[string]*zip.File{}
+	all.mu.Lock()
+	for _, number := range sent {
+		n, _ := strconv.Atoi(number) // runInPython wrote it
+		for _, file := range all.all[n].files {
+			has[file.Name] = file
+		}
+	}
+	all.mu.Unlock()
+	var packed bytes.Buffer
+	archive := zip.NewWriter(&packed)
+	for _, file := range wanted.files {
+		// An __init__.py that a bundle has only to make a package is empty, and must not replace a real one.
+		if there := has[file.Name]; there == nil || there.CRC32 != file.CRC32 && file.UncompressedSize64 > 0 {
+			_ = archive.Copy(file) // from memory to memory
+		}
+	}
+	_ = archive.Close()
+	return packed.Bytes()
+}
+
+// interpreters returns the commands that may start Python on a task's host, and whether that is for the host to find out.
+func (b *Bridge) interpreters(c *modules.Call) (commands []string, discovered bool, err error) {
+	chosen, err := c.Run.Setting("ansible_python_interpreter")
+	if configured, _ := b.cfg.Ansible.Lookup("ANSIBLE_PYTHON_INTERPRETER", "defaults.interpreter_python"); chosen == "" {
+		chosen = configured.Value
+	}
+	if chosen != "" && !strings.HasPrefix(chosen, "auto") || err != nil {
+		return []string{chosen}, false, err
+	}
+	fallback, settingErr := c.Run.Setting("ansible_interpreter_python_fallback")
+	about, err := b.about()
+	if commands = about.Texts("pythons"); fallback != "" {
+		commands = strings.Split(fallback, ",")
+	} else if slices.Contains(commands, "/usr/libexec/platform-python") { // such an Ansible prefers the distribution's own
+		commands = append([]string{"/usr/libexec/platform-python", "/usr/bin/python3"}, commands...)
+	}
+	return commands, true, errors.Join(settingErr, err)
+}
+
+// firstWords is all of the kept Python that a process list shows. It reads the rest as its first request.
+const firstWords = `import sys
+sys.version_info < (3, 6) and sys.exit("pinhop needs Python 3.6 or later, not " + sys.version)
+sys.path[:] = [p for p in sys.path if p]
+print(sys.argv.pop() + " done"); sys.stdout.flush()
+t, n = sys.stdin.buffer.readline().split(); g = {"__name__": "pinhop_server"}
+exec(compile(sys.stdin.buffer.read(int(n)), "pinhop_server", "exec"), g); g["main"](t)`
+
+// start turns a new shell into the kept Python, and returns the path of that.
+func start(c *modules.Call, p *shell.Program, commands []string, exports string) (string, error) {
+	err := p.Start(c.Ctx, func(token string) string {
+		text := exports
+		for _, command := range commands { // each is shell text, as in Ansible
+			text += fmt.Sprintf("set -- %s; command -v \"$1\" >/dev/null && exec \"$@\" -c \"$_source\" %s\n", command, token)
+		}
+		return "_source=" + words.Join(firstWords) + "\n" + text + "echo " + words.Join("there is no "+strings.Join(commands, ", ")) + "; exit 127"
+	})
+	var answer []byte
+	if err == nil {
+		answer, err = p.Ask(c.Ctx, []byte(serverSource))
+	}
+	if err != nil && !fault.IsUnreachable(err) && c.Ctx.Err() == nil {
+		failure := fault.Of(err).WithHint("install python3 on the host, or set ansible_python_interpreter")
+		failure.Summary = "cannot start Python on the host: " + failure.Summary
+		return "", failure
+	}
+	parsed, _ := value.ParseJSON(string(answer), "") // if it is garbled, so is the next answer
+	fields, _ := parsed.(*value.Map)
+	return value.Str(fields.Value("python")), err
+}
+
+// actsAtStart reports whether Python or its loader reads a variable of the environment only when it starts.
+func actsAtStart(entry string) bool {
+	return slices.ContainsFunc([]string{"PYTHON", "LD_", "DYLD_", "LC_", "LANG=", "PATH=", "HOME=", "OPENSSL_"}, func(prefix string) bool {
+		return strings.HasPrefix(entry, prefix)
+	})
+}
+
+func (b *Bridge) runInPython(c *modules.Call, f *found, args *value.Map, job bool) (*value.Map, error) {
+	packed, err := b.pack(f)
+	if err != nil {
+		return nil, err
+	}
+	about, _ := b.about() // the helper has just answered
+	args.Put("_ansible_version", about.Text("version"))
+	commands, discovered, err := b.interpreters(c)
+	early := shell.Host{Env: slices.DeleteFunc(slices.Clone(c.Host.Env), func(entry string) bool { return !actsAtStart(entry) })}
+	exports, envErr := early.Exports()
+	if err := cmp.Or(err, envErr); err != nil {
+		return nil, err
+	}
+	p, err := c.Host.Keep(c.Ctx, fmt.Sprintf("python %q %q", commands, exports))
+	defer p.Release()
+	if err != nil {
+		return nil, err
+	}
+	python, sent, known := strings.Cut(p.State, "\n")
+	if !known {
+		if python, err = start(c, p, commands, exports); err != nil {
+			return nil, err
+		}
+	}
+
+	environment := new(value.Map)
+	for _, entry := range c.Host.Env {
+		name, text, _ := strings.Cut(entry, "=")
+		environment.Put(name, text)
+	}
+	plain := value.JSON{ASCII: true}
+	request := value.MapOf("module", packed.module, "environment", environment, "arguments", string(plain.Append(nil, value.MapOf("ANSIBLE_MODULE_ARGS", args))))
+	if c.Job.Detached = job; job {
+		request.Update(value.MapOf("job", c.Job.File, "limit", c.Job.Limit.Seconds()))
+	}
+	files := b.bundles.missing(packed, strings.Fields(sent))
+	answer, err := p.Ask(c.Ctx, append(append(plain.Append(nil, request), '\n'), files...))
+	if err != nil && !fault.IsUnreachable(err) && c.Ctx.Err() == nil {
+		return nil, fmt.Errorf("the Python on the host has died, and the module may or may not have finished: %w", err)
+	} else if err != nil {
+		return nil, err
+	}
+	parsed, _ := value.ParseJSON(string(answer), "") // if it is garbled, it has no result
+	fields, _ := parsed.(*value.Map)
+	if problem := fields.Value("problem"); problem != nil {
+		p.State = ""
+		return nil, fault.New("cannot run the module on the host: %s", value.Str(problem))
+	} else if p.State = strings.ReplaceAll(python, "\n", "") + "\n" + sent; files != nil {
+		p.State += " " + strconv.Itoa(packed.number)
+	}
+	if job {
+		return new(value.Map), nil
+	}
+	result := modules.ResultOf(modules.Ran(fields))
+	if _, told, _ := c.Vars.Get("discovered_interpreter_python"); discovered && !told && c.Run.Delegate() == "" {
+		facts, _ := result.Value("ansible_facts").(*value.Map)
+		facts = facts.Clone()
+		facts.Put("discovered_interpreter_python", python)
+		result.Put("ansible_facts", facts)
+	}
+	return result, nil
+}

@@ -1,0 +1,1 @@
+"""Runs what pinhop play needs of Ansible on the controller: finding and packing modules, and plugins."""

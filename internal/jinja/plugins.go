@@ -1,0 +1,89 @@
+package jinja
+
+import (
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/value"
+)
+
+// Plugins supplies the filters, tests and lookups that are not built in. A kind is one of those three words.
+type Plugins interface {
+	// Find returns nil if there is a plugin, and otherwise why there is none.
+	Find(kind, name string) error
+	// Replaces reports whether a plugin takes the place of something that is built in.
+	Replaces(kind, name string) bool
+	// Call runs one. The text in its result is plain, and the arguments are rendered.
+	Call(kind, name string, arguments []any, named *value.Map, vars Vars) (any, error)
+}
+
+// Use is a filter, a test or a lookup that a template names.
+type Use struct {
+	Kind, Name string
+	At         value.Pos
+	// BuiltIn is not known of a lookup. Certain says that the template fails without it, whichever branches it takes.
+	BuiltIn, Certain bool
+
+	table *table
+	tag   *tag
+}
+
+// Missing returns the error for a filter or a test that is not built in, given why it is no plugin either.
+func (u Use) Missing(why error) error { return u.table.missing(u.Name, place{u.At, u.tag}, why) }
+
+// resolve returns a filter or a test, or else the failure that there is none.
+func (f *frame) resolve(kind *table, name string, builtIn *builtin) (*builtin, *failure) {
+	plugins := f.env.Plugins
+	if builtIn != nil && (plugins == nil || !plugins.Replaces(kind.kind, name)) {
+		return builtIn, nil
+	} else if plugins == nil {
+		return nil, kind.missing(name, f.at, nil)
+	} else if err := plugins.Find(kind.kind, name); err != nil {
+		return nil, kind.missing(name, f.at, err)
+	}
+	return &builtin{name, func(a *args) any {
+		result, err := plugins.Call(kind.kind, name, a.rest, a.named, a.variables())
+		a.must(err)
+		return result
+	}, func() *signature { return &signature{rest: new(formal), named: new(formal)} }}, nil
+}
+
+// plugin is resolve for one that is needed.
+func (f *frame) plugin(kind *table, name string, builtIn *builtin) *builtin {
+	found, missing := f.resolve(kind, name, builtIn)
+	if missing != nil {
+		panic(missing)
+	}
+	return found
+}
+
+func (f *frame) variables() Vars {
+	if f.view == nil {
+		return nil
+	}
+	return f.view.vars
+}
+
+// needPlugins fails if a template names one that does not exist, as Jinja does before it renders anything.
+func (f *frame) needPlugins(t *template) {
+	for _, use := range t.uses {
+		if use.Certain && !use.BuiltIn && use.table != nil {
+			at := f.at
+			f.at = place{f.origin, use.tag}
+			f.plugin(use.table, use.Name, nil)
+			f.at = at
+		}
+	}
+}
+
+func (t *table) missing(name string, at place, why error) *failure {
+	f := at.failure("pinhop has no %s %q", t.kind, name)
+	if why != nil {
+		f.message, f.hint = fault.Of(why).Summary, fault.Of(why).Hint
+	}
+	if nearest := fault.Nearest(name, t.names()); nearest != "" {
+		f.hint = `did you mean "` + nearest + `"?`
+	}
+	return f
+}
+
+// Undefined returns an error for which IsUndefined is true, for a plugin that has met an undefined variable.
+func Undefined(message string) error { return &failure{message: message, undefined: true} }
