@@ -43,6 +43,7 @@ func TestPlayNeverTakesAHostsTextForCode(t *testing.T) {
 	webAndDB(b)
 	b.Write("<hosts>/web/call", `lookup('pipe', 'touch <home>/marks; echo ran >> <home>/marks')`)
 	b.Write("<hosts>/web/facts/hostile.fact", `{"tag": "{{ lookup('pipe', 'echo ran >> <home>/marks') }}"}`)
+	b.Write("<hosts>/web/keys", `{"{{ lookup('pipe', 'echo ran >> <home>/marks; echo name') }}": 1}`)
 	b.Write("echo.j2", "{{ ansible_local.hostile.tag }}")
 	b.Playbook(`
 		- hosts: web
@@ -59,6 +60,9 @@ func TestPlayNeverTakesAHostsTextForCode(t *testing.T) {
 		    - {debug: , when: "{{ item }}", with_items: "{{ said.stdout_lines }}"}
 		    - assert: {that: "{{ said.stdout_lines }}"}
 		    - debug: {var: "{{ stored }}"}
+		    - {command: cat ~/keys, register: keys}
+		    - set_fact: "{{ keys.stdout | from_json }}"
+		    - set_stats: {data: "{{ keys.stdout | from_json }}"}
 		    - set_fact: {joined: "{{ half }}{{ rest }}"}
 		    - debug: {msg: "{{ joined }} {{ hostvars.web.joined }} {{ lookup('vars', 'joined') }} {{ lookup('template', 'echo.j2') }}"}
 		    - {add_host: {name: new, note: "{{ joined }}"}}
@@ -69,7 +73,7 @@ func TestPlayNeverTakesAHostsTextForCode(t *testing.T) {
 		    - template: {src: echo.j2, dest: ~/echoed}
 		`)
 	b.Write("item.yml", `- debug: {msg: "{{ item }}"}`)
-	b.Play().Succeeds("would become part of this condition", "is not evaluated", "ignored=5")
+	b.Play().Succeeds("would become part of this condition", "is not evaluated", "ignored=7")
 	b.Holds(marks{"web": fmt.Sprint(len(b.Host("web").Read("call")) + len(" creates=/"))})
 	testbed.Says(t, b.Host("web").Read("echoed"), "{{ lookup(")
 }
@@ -89,7 +93,8 @@ func TestNoLogHoldsInEveryOutput(t *testing.T) {
 		        - shell: echo {{ word }}; echo {{ word }} >&2; exit 1
 		        - {shell: "echo {{ item }} >> $HOME/marks", loop: ["{{ word }}"], register: looped}
 		        - {debug: {msg: "{{ item }}"}, loop: ["{{ word }}"], when: false}
-		        - {debug: {var: word}, until: false, retries: 1, delay: 0}
+		        - {name: "n {{ item }}", debug: {var: word}, until: false, retries: 1, delay: 0, loop: ["{{ word }}"]}
+		        - {debug: {msg: "{{ lookup('file', word, errors='warn') }}"}}
 		        - {copy: {content: "{{ word }}", dest: ~/secret}}
 		        - {lineinfile: {path: ~/secret, line: "{{ word }}!"}}
 		        - {debug: {msg: "{{ {}[word] }}"}}

@@ -53,7 +53,7 @@ It takes ansible-playbook's flags, and gives its output and its exit status.`,
 			if become, _ := cmd.Flags().GetBool("become"); become {
 				o.Variables["ansible_become"] = "true"
 			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
+			ctx, stop := signal.NotifyContext(cmd.Context(), endings()...)
 			defer stop()
 			context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
 			if status := engine.Run(ctx, cfg, o); status != 0 {
@@ -91,4 +91,12 @@ It takes ansible-playbook's flags, and gives its output and its exit status.`,
 	flags.BoolVar(&o.ListTags, "list-tags", false, "only list the tags")
 	flags.BoolVar(&o.JSON, "json", false, "print one event on each line")
 	return cmd
+}
+
+// endings returns the signals that interrupt a run. Under nohup, SIGHUP is none.
+func endings() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	}
+	return []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
 }

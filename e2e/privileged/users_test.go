@@ -167,6 +167,24 @@ func TestPlayBecomesWhereATerminalIsRequired(t *testing.T) {
 	}
 }
 
+func TestPlayKnowsAndStopsTheShellUnderSudo(t *testing.T) {
+	b := testbed.WithPlay(t)
+	db := start(b, host{Name: "db"})
+	b.Write("hosts", "dash\nbash ansible_shell_executable=/bin/bash\n[all:vars]\nansible_host=<db>\nansible_user=deploy")
+	playbook(b, `
+		- hosts: all
+		  become: true
+		  become_user: app
+		  tasks:
+		    - command: sh -c 'echo "$1" >> /srv/marks' - $SUDO_USER
+		    - shell: trap 'echo stopped >> /srv/marks; exit' TERM; while sleep 0.05; do :; done
+		      timeout: 2
+		`)
+	b.Play().Fails("Timed out")
+	testbed.Await(t, "the commands to stop", func() bool { return strings.Count(db.Read("marks"), "stopped") == 2 })
+	b.Holds(marks{"db": "deploy, deploy, stopped, stopped"})
+}
+
 func TestPlayKeepsAShellForEachUserAndPassword(t *testing.T) {
 	b := testbed.WithPlay(t)
 	db := start(b, host{Name: "db", Config: "LogLevel VERBOSE"})

@@ -96,7 +96,7 @@ func (a *attempt) callModule() error {
 		if retries > 0 {
 			a.result.Put("attempts", int64(n))
 		}
-		if a.judge(); retries <= 0 {
+		if a.judge(); retries <= 0 || a.result.Value("timedout") != nil {
 			break
 		}
 		done := a.status != report.Failed
@@ -108,18 +108,23 @@ func (a *attempt) callModule() error {
 		if done {
 			break
 		} else if n > retries {
-			a.status = report.Failed
+			if a.result.Value("failed_when_result") != false { // which has the last word on the host
+				a.status = report.Failed
+			}
 			a.result.Update(value.MapOf("attempts", int64(retries), "failed", true))
 			break
 		}
 		retry := a.event(a.job, report.Retry)
 		retry.Text, retry.RetriesLeft = cmp.Or(k.title(a.task), a.task.Action), retries+1-n
+		if a.secret { // the name may now have the item in it
+			retry.Text = a.shown.Name
+		}
 		a.tell(retry)
 		if err := sleep(a.ctx, time.Duration(delay*float64(time.Second))); err != nil {
 			return err
 		}
 	}
-	if a.status == report.Changed {
+	if a.status == report.Changed || a.status == report.OK && a.task.Keywords.Value("loop") != nil { // a loop notifies for all items or none
 		a.notify = value.Strs(flattened(k.value("notify")))
 	}
 	return k.problem
@@ -129,7 +134,7 @@ func (a *attempt) newCall() *modules.Call {
 	k := &a.k
 	return &modules.Call{
 		Ctx: a.ctx, Check: k.flag("check_mode"), Diff: k.flag("diff"), NoLog: a.secret, Bridged: a.bridge.Installed(), Verbosity: a.Verbosity, Name: a.host.name,
-		Controller: k.controller(), Env: k.env, Vars: k.scope, At: a.task.At, Run: a, Job: modules.Job{Limit: k.seconds("async", 0), Poll: k.seconds("poll", 15)},
+		Controller: k.controller(), Env: k.env, Vars: k.scope, At: a.task.At, Written: a.task.Args, Run: a, Job: modules.Job{Limit: k.seconds("async", 0), Poll: k.seconds("poll", 15)},
 	}
 }
 

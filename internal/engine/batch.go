@@ -15,9 +15,13 @@ func (p *play) runBatch(batch []*host) (goOn bool) {
 	fresh := !slices.ContainsFunc(batch, lost)
 	p.batch, p.failures = batch, 0
 	clear(p.lists)
+	p.offerAfresh()
 	start := report.Event{Kind: report.PlayStart, Text: p.name}
 	for _, h := range batch {
-		h.progress = progress{doomed: h.failed, ended: h.failed, notified: map[*playbook.Task]bool{}, begun: map[string]bool{}, finished: map[string]bool{}}
+		h.progress = progress{
+			doomed: h.failed, ended: h.failed,
+			notices: map[string]bool{}, due: map[handlerKey]bool{}, begun: map[string]bool{}, finished: map[string]bool{},
+		}
 		if !lost(h) {
 			start.Hosts = append(start.Hosts, h.name)
 		}

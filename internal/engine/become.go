@@ -48,7 +48,7 @@ func (t *target) shell() (h *shell.Host, jobs string, err error) {
 	}
 	if h.Become, err = t.escalation(); h.Become != nil {
 		timeout, _ := t.setting("ansible_timeout", "ansible_ssh_timeout") // the daemon reports what is wrong with it
-		if seconds, err := strconv.Atoi(cmp.Or(t.Variables["ansible_timeout"], timeout)); err == nil && seconds > 0 {
+		if seconds, err := strconv.Atoi(timeout); err == nil && seconds > 0 {
 			h.Patience = time.Duration(seconds) * time.Second
 		}
 	}

@@ -37,8 +37,10 @@ type progress struct {
 	// doomed is set once it has failed with no rescue ahead. Ended is set by meta, and so is leaving, the role that it has ended.
 	doomed, ended bool
 	leaving       *playbook.Role
-	// notified holds handlers. Begun and finished hold the keys of roles.
-	notified        map[*playbook.Task]bool
+	// notices holds the names that it has notified since the last flush, and due the handlers that it has still to run.
+	notices map[string]bool
+	due     map[handlerKey]bool
+	// begun and finished hold the keys of roles.
 	begun, finished map[string]bool
 }
 

@@ -117,7 +117,7 @@ const censored = "(censored due to no_log)"
 
 func (j *job) perform() *outcome {
 	s := j.scope(j.host, j.task)
-	s.made = j.madeUp(s)
+	s.makeUp()
 	terms, looped := j.task.Keywords.Get("loop")
 	if !looped || terms.Value == nil {
 		return j.attempt(s, nil)

@@ -17,8 +17,6 @@ var magicNames = append([]string{
 	"role_name", "role_path", "ansible_role_name", "ansible_collection_name", "ansible_parent_role_names", "ansible_parent_role_paths",
 }, inventory.MagicNames()...)
 
-func texts(all []string) any { return value.MarkUnsafe(value.ListOf(all)) }
-
 // magic returns a variable that Ansible sets itself, or nil.
 func (s *scope) magic(name string) any {
 	switch name {
@@ -28,7 +26,7 @@ func (s *scope) magic(name string) any {
 		return s.hosts.magic("", name)
 	case "playbook_dir":
 		if s.play != nil {
-			return value.Unsafe(s.play.Root.Dir)
+			return value.Name(s.play.Root.Dir)
 		}
 		return s.hosts.magic("", name)
 	case "ansible_check_mode":
@@ -40,11 +38,11 @@ func (s *scope) magic(name string) any {
 	case "ansible_verbosity":
 		return int64(s.Verbosity)
 	case "ansible_run_tags":
-		return texts(s.Tags)
+		return value.Names(s.Tags)
 	case "ansible_skip_tags":
-		return texts(s.SkipTags)
+		return value.Names(s.SkipTags)
 	case "ansible_playbook_python":
-		return value.Unsafe(s.python())
+		return value.Name(s.python())
 	case "ansible_version": // the one whose values pinhop gives
 		return value.MapOf("string", "2.20.0", "full", "2.20.0", "major", int64(2), "minor", int64(20), "revision", int64(0))
 	case "ansible_inventory_sources":
@@ -52,10 +50,10 @@ func (s *scope) magic(name string) any {
 		for _, source := range s.cfg.Inventories {
 			sources = append(sources, map[bool]string{true: source.Name, false: source.Path}[source.Path == ""])
 		}
-		return texts(sources)
+		return value.Names(sources)
 	case "ansible_limit":
 		if s.Limit != "" {
-			return value.Unsafe(s.Limit)
+			return value.Name(s.Limit)
 		}
 	}
 	if v := s.magicOfHost(name); v != nil || s.task == nil {
@@ -68,11 +66,13 @@ func (s *scope) magicOfHost(name string) any {
 	switch {
 	case s.host == nil:
 	case name == "inventory_hostname" && s.playHost != nil:
-		return value.Unsafe(s.playHost.name)
+		return value.Name(s.playHost.name)
 	case name == "inventory_hostname":
-		return value.Unsafe(s.host.name)
+		return value.Name(s.host.name)
 	case name == "ansible_facts":
-		return factsOf{s}
+		if _, replaced := (layer{s.host.set, "", &s.host.mu}).get(name); !replaced {
+			return factsOf{s}
+		}
 	case name == "inventory_hostname_short", name == "group_names", name == "inventory_file", name == "inventory_dir":
 		return s.hosts.magic(s.host.name, name)
 	}
@@ -85,9 +85,9 @@ func (s *scope) magicOfTask(name string) any {
 	case "vars":
 		return s
 	case "ansible_search_path":
-		return texts(s.task.SearchPath())
+		return value.Names(s.task.SearchPath())
 	case "ansible_play_name":
-		return value.Unsafe(p.name)
+		return value.Name(p.name)
 	case "ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts":
 		return p.hostList(name)
 	case "ansible_play_role_names", "role_names", "ansible_dependent_role_names", "ansible_role_names":
@@ -106,25 +106,25 @@ func (s *scope) magicOfTask(name string) any {
 		}
 		switch name {
 		case "ansible_dependent_role_names":
-			return texts(dependent)
+			return value.Names(dependent)
 		case "ansible_role_names":
-			return texts(slices.Compact(slices.Sorted(slices.Values(append(own, dependent...)))))
+			return value.Names(slices.Compact(slices.Sorted(slices.Values(append(own, dependent...)))))
 		}
-		return texts(own)
+		return value.Names(own)
 	}
 	if role == nil {
 		return nil
 	}
 	switch name {
 	case "role_name":
-		return value.Unsafe(role.Name)
+		return value.Name(role.Name)
 	case "ansible_role_name":
-		return value.Unsafe(role.FullName())
+		return value.Name(role.FullName())
 	case "role_path":
-		return value.Unsafe(role.Dir)
+		return value.Name(role.Dir)
 	case "ansible_collection_name":
 		if role.Collection != "" {
-			return value.Unsafe(role.Collection)
+			return value.Name(role.Collection)
 		}
 	case "ansible_parent_role_names", "ansible_parent_role_paths":
 		var parents []string
@@ -134,7 +134,7 @@ func (s *scope) magicOfTask(name string) any {
 			}
 		}
 		if parents != nil {
-			return texts(parents)
+			return value.Names(parents)
 		}
 	}
 	return nil

@@ -88,7 +88,7 @@ func (w walk) reset(t *playbook.Task, h *host) {
 func (p *play) aside(t *playbook.Task, h *host) *attempt {
 	j := &job{step: &step{walk: walk{play: p}, task: t}, host: h}
 	s := p.scope(h, t)
-	s.made = j.madeUp(s)
+	s.makeUp()
 	a := j.begin(s)
 	a.target = a.aim()
 	return a

@@ -52,9 +52,15 @@ type public struct {
 // unstarted returns a play that has variables, but no hosts.
 func (r *run) unstarted(loaded *playbook.Play) *play {
 	p := &play{run: r, Play: loaded, answers: new(value.Map), lists: map[string]any{}, throttles: map[value.Pos]chan struct{}{}}
-	p.public.Store(new(public))
-	p.accept(loaded.Offer)
+	p.offerAfresh()
 	return p
+}
+
+// offerAfresh takes back what includes have added.
+func (p *play) offerAfresh() {
+	p.handlers = nil
+	p.public.Store(new(public))
+	p.accept(p.Offer)
 }
 
 // accept adds handlers and public roles.
@@ -149,7 +155,8 @@ func (r *run) play(loaded *playbook.Play) (goOn bool, err error) {
 		if p.tolerance, err = strconv.ParseFloat(strings.TrimSuffix(value.Str(e.Value), "%"), 64); err != nil {
 			return false, fault.At(e.Pos, "max_fail_percentage must be a number")
 		} else if p.strategy != "linear" {
-			return false, fault.At(e.Pos, "max_fail_percentage needs the linear strategy")
+			p.tolerance = 100
+			r.Warn(fault.At(e.Pos, "max_fail_percentage has no effect with the strategy %s, as in Ansible", p.strategy).Error())
 		}
 	}
 	serial, _ := k.nearest("serial")
@@ -157,10 +164,11 @@ func (r *run) play(loaded *playbook.Play) (goOn bool, err error) {
 	if err := cmp.Or(k.problem, err); err != nil {
 		return false, err
 	}
-	p.findStart()
 	if len(batches) == 0 {
 		r.report(report.Event{Kind: report.PlayStart, Text: p.name}, report.Event{Kind: report.NoHosts})
+		return true, nil
 	}
+	p.findStart()
 	for _, batch := range batches {
 		if !p.runBatch(batch) {
 			return false, nil
@@ -235,7 +243,7 @@ func (p *play) hostList(name string) any {
 				names = append(names, h.name)
 			}
 		}
-		p.lists[name] = texts(names)
+		p.lists[name] = value.Names(names)
 	}
 	return p.lists[name]
 }

@@ -28,7 +28,7 @@ type target struct {
 
 // aim renders delegate_to.
 func (a *attempt) aim() *target {
-	t := &target{attempt: a, name: a.host.name, given: a.k.made, scopes: map[*host]*scope{a.host: a.k.scope}}
+	t := &target{attempt: a, name: a.host.name, given: a.k.givenVariables(), scopes: map[*host]*scope{a.host: a.k.scope}}
 	e, _ := a.k.nearest("delegate_to")
 	if e.Value == nil {
 		t.meant = a.host
@@ -36,13 +36,13 @@ func (a *attempt) aim() *target {
 	}
 	t.name, t.delegatedBy, a.delegate = value.Str(e.Value), a.host.name, value.Str(e.Value)
 	a.k.made = t.given.Clone()
-	a.k.made.Update(value.MapOf("ansible_host", value.Unsafe(t.name), "ansible_delegated_vars", value.MapOf(t.name, t.scopeOf(t.host()))))
-	for _, name := range []string{"ansible_host", "ansible_user", "ansible_port"} {
-		if text, _, _ := t.variable(t.host(), name); text != "" { // what is wrong with one comes again when something is sent
-			if a.k.made.Put(name, value.Unsafe(text)); name == "ansible_host" && text != t.name {
-				a.address = text
-			}
-		}
+	a.k.made.Put("ansible_delegated_vars", value.MapOf(t.name, t.scopeOf(t.host())))
+	spell(a.k.made, value.Name(t.name), func(spellings []string) (value.Entry, bool) {
+		text, _, _ := t.variable(t.host(), spellings...) // what is wrong with one comes again when something is sent
+		return value.Entry{Value: value.Name(text)}, text != ""
+	})
+	if address := value.Str(a.k.made.Value("ansible_host")); address != t.name {
+		a.address = address
 	}
 	return t
 }
@@ -77,34 +77,11 @@ func (t *target) scopeOf(h *host) *scope {
 				s.top.Set(e)
 			}
 		}
-		s.made, t.scopes[h] = t.madeUp(s), s
+		s.makeUp()
+		t.scopes[h] = s
 	}
 	return t.scopes[h]
 }
-
-// madeUp returns the variables, mostly of the connection, that a template finds where nothing sets them.
-func (j *job) madeUp(s *scope) *value.Map {
-	made := value.MapOf("ansible_host", value.Unsafe(s.host.name), "ansible_ssh_host", "{{ ansible_host }}", "ansible_connection", "ssh")
-	environment := new(value.List)
-	for _, use := range s.task.Gathered("environment") {
-		environment.Items = append(environment.Items, value.AsList(use.Value)...)
-	}
-	made.Update(value.MapOf("environment", environment, "ansible_shell_executable", "/bin/sh"))
-	for _, setting := range j.connectionSettings {
-		made.Put(setting.Variable, setting.Value)
-	}
-	for variable, keyword := range connectionKeywords {
-		if text := j.Variables[variable]; text != "" {
-			made.Put(variable, text)
-		}
-		if uses := s.task.Gathered(keyword); len(uses) > 0 && !strings.Contains(value.Str(uses[len(uses)-1].Value), variable) {
-			made.Set(value.Entry{Key: variable, Value: uses[len(uses)-1].Value, Pos: uses[len(uses)-1].Pos})
-		}
-	}
-	return made
-}
-
-var connectionKeywords = map[string]string{"ansible_connection": "connection", "ansible_user": "remote_user", "ansible_port": "port"}
 
 // definition renders what one layer says of a variable, and reports whether that sets it.
 func (t *target) definition(s *scope, rank int, e value.Entry) (resolver.Var, bool) {

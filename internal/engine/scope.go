@@ -66,7 +66,17 @@ func (s *scope) controller() lookup.Controller {
 	} else if strings.Contains(action, "var") {
 		c.Folder = "vars"
 	}
-	c.Python = bridge.Plugins{Bridge: s.bridge, Controller: &c, Quiet: func() bool { return (&keywords{scope: s}).secret() }}
+	quiet := func() bool { // no_log is not rendered for this, since it may use the very lookup that asks
+		return slices.ContainsFunc(append(s.task.Gathered("no_log"), value.Entry{Value: s.keywords.Value("no_log")}), func(e value.Entry) bool {
+			truth, isWord := value.Bool(value.Str(e.Value))
+			return e.Value != nil && (truth || !isWord)
+		})
+	}
+	c.Python, c.Warn = bridge.Plugins{Bridge: s.bridge, Controller: &c, Quiet: quiet}, func(err error) {
+		if !quiet() {
+			s.files.Warn(err)
+		}
+	}
 	return c
 }
 

@@ -54,7 +54,7 @@ func (w walk) step(t *playbook.Task, hosts []*host) {
 		return
 	}
 	included := s.load(outcomes, running)
-	if slices.ContainsFunc(outcomes, func(o *outcome) bool { return o.lost() && (fatal || s.once && o.status == report.Failed) }) {
+	if slices.ContainsFunc(outcomes, func(o *outcome) bool { return o.lost() && (fatal || s.once) }) {
 		w.each(w.live(w.batch), w.fail)
 	}
 	s.checkTolerance()

@@ -24,7 +24,9 @@ func (v *View) forget() {
 
 // Add lists a host, if it is new, gives it variables and puts it in groups. It reports whether that changed anything.
 func (v *View) Add(name string, groups []string, vars *value.Map) (changed bool) {
-	v.source, changed = "", !v.Has(name)
+	if v.source, changed = "", !v.Has(name); len(v.cfg.Inventories) > 0 {
+		v.source = v.cfg.Inventories[0].Path
+	}
 	if changed {
 		v.addHost(v.groups["all"], name)
 	}

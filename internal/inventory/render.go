@@ -64,14 +64,14 @@ func (s *scope) magic(name string) any {
 	h, own := s.view.host(s.name)
 	switch name {
 	case "inventory_hostname":
-		return value.Unsafe(own)
+		return value.Name(own)
 	case "inventory_hostname_short":
 		if _, err := netip.ParseAddr(own); err != nil {
 			own, _, _ = strings.Cut(own, ".")
 		}
-		return value.Unsafe(own)
+		return value.Name(own)
 	case "group_names":
-		return value.MarkUnsafe(value.ListOf(s.view.GroupsOf(own)))
+		return value.Names(s.view.GroupsOf(own))
 	case "groups":
 		if s.view.members == nil {
 			s.view.members = &groupsScope{s.view.Inventory, map[string]any{}}
@@ -80,18 +80,18 @@ func (s *scope) magic(name string) any {
 	case "hostvars":
 		return hostsScope{s.view}
 	case "playbook_dir":
-		return value.Unsafe(s.view.playbookDir.Path)
+		return value.Name(s.view.playbookDir.Path)
 	case "ansible_config_file":
 		if path := s.view.cfg.Ansible.File.Path; path != "" {
-			return value.Unsafe(path)
+			return value.Name(path)
 		}
 	case "inventory_file":
 		if h.source != "" {
-			return value.Unsafe(h.source)
+			return value.Name(h.source)
 		}
 	case "inventory_dir":
 		if h.source != "" {
-			return value.Unsafe(filepath.Dir(h.source))
+			return value.Name(filepath.Dir(h.source))
 		}
 	}
 	return nil
@@ -145,7 +145,7 @@ type groupsScope struct {
 func (g *groupsScope) Get(name string) (value.Entry, bool, error) {
 	group := g.inv.groups[name]
 	if group != nil && g.members[name] == nil {
-		g.members[name] = value.MarkUnsafe(value.ListOf(group.Members()))
+		g.members[name] = value.Names(group.Members())
 	}
 	return value.Entry{Key: name, Value: g.members[name]}, group != nil, nil
 }

@@ -21,7 +21,7 @@ func init() {
 }
 
 // variablePath matches an expression that can do nothing but read.
-var variablePath = regexp.MustCompile(`^\w+(\.\w+|\[(\d+|'[^'\\]*')\])*$`)
+var variablePath = regexp.MustCompile(`^\w+(\.\w+|\[(\d+|'[^'\\]*'|"[^"\\]*")\])*$`)
 
 func debug(c *Call) error {
 	if c.Args.Int("verbosity") > c.Verbosity {

@@ -32,7 +32,8 @@ func (m *Module) runAsJob(c *Call) error {
 	if !m.Async {
 		return failf("This action (%s) does not support async.", m.Name)
 	} else if c.Check {
-		return failf("Check mode is not supported for this task.")
+		c.Job.Limit = 0
+		return m.run(c)
 	}
 	if err := c.locateJob(fmt.Sprintf("j%012d.%d", rand.Int64N(1e12), os.Getpid())); err != nil {
 		return err

@@ -90,8 +90,10 @@ type Call struct {
 	Job        Job
 	Run        Run
 
-	Args   argspec.Values
-	Others *value.Map
+	// Written are the arguments as the task has them, before they were rendered.
+	Written *value.Map
+	Args    argspec.Values
+	Others  *value.Map
 	// Result is what the task registers. A module that returns an error has failed, with that as its msg.
 	Result *value.Map
 	// Facts and Variables are what the module has set for the host, as facts or as by set_fact or

@@ -15,7 +15,7 @@ func setFact(c *Call) error {
 	if c.Others.Len() == 0 {
 		return failf("No key/value pairs provided, at least one is required for this action to succeed")
 	}
-	variables, err := c.named(c.Others)
+	variables, err := c.named(c.Others, c.Written)
 	if err != nil {
 		return err
 	}
@@ -26,14 +26,18 @@ func setFact(c *Call) error {
 	return nil
 }
 
-// named renders the keys of a map, which must then be names of variables.
-func (c *Call) named(m *value.Map) (*value.Map, error) {
+// named returns a map whose keys are names of variables. A key is rendered only if the playbook has it in written:
+// any other may have come from a host, and keys carry no mark.
+func (c *Call) named(m, written *value.Map) (*value.Map, error) {
 	variables := new(value.Map)
 	for _, e := range m.Entries() {
-		key, err := c.Env.Render(e.Key, c.At, c.Vars)
+		var err error
+		if _, own := written.Get(e.Key); own {
+			e.Key, err = c.Env.Render(e.Key, c.At, c.Vars)
+		}
 		if err != nil {
 			return nil, err
-		} else if e.Key = value.Str(key); !value.IsVariableName(e.Name()) {
+		} else if e.Key = e.Name(); !value.IsVariableName(e.Name()) {
 			return nil, failf("Invalid variable name '%s'. A name has letters, digits and _, and does not start with a digit.", e.Name())
 		}
 		variables.Set(e)

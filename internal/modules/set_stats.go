@@ -13,7 +13,8 @@ func init() {
 }
 
 func setStats(c *Call) error {
-	data, err := c.named(c.Args.Value("data").(*value.Map))
+	written, _ := c.Written.Value("data").(*value.Map)
+	data, err := c.named(c.Args.Value("data").(*value.Map), written)
 	if err == nil {
 		c.Stats = value.MapOf("data", data, "per_host", c.Args.Flag("per_host"), "aggregate", c.Args.Flag("aggregate"))
 		c.set("ansible_stats", c.Stats)

@@ -3,6 +3,7 @@ package playbook
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
@@ -33,7 +34,8 @@ func (t *Task) mayFail() bool {
 			return true
 		}
 	}
-	return t.Keywords.Value("failed_when") != nil
+	forOneVersion := slices.ContainsFunc(t.Gathered("when"), func(e value.Entry) bool { return strings.Contains(value.Repr(e.Value), "ansible_version") })
+	return t.Keywords.Value("failed_when") != nil || forOneVersion
 }
 
 // checkValues looks for a value that its option does not take.

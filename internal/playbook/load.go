@@ -89,9 +89,16 @@ func (l *loading) playbook(name, from string, by *Task) (plays []*Play, err erro
 }
 
 func (l *loading) importPlaybook(node *Task, written *value.Map, file value.Entry) (_ []*Play, err error) {
-	if node.Keywords, err = checked(written, "import_playbook", append([]string{file.Name()}, importKeywords...)); err != nil {
+	if node.Keywords, err = checked(written, "import_playbook", append([]string{file.Name(), "when"}, strings.Fields(everywhere)...)); err != nil {
 		return nil, err
-	} else if l.size++; len(slices.Collect(node.Lineage())) > maxImportDepth || l.size > maxTasks {
+	}
+	for _, e := range written.Entries() {
+		if e.Key != file.Key && !slices.Contains(importKeywords, e.Name()) {
+			node.Keywords.Delete(e.Key)
+			l.Files.Warn(fault.At(e.Pos, "%s has no effect on import_playbook, as in Ansible", e.Name()).WithHint("give it to each play"))
+		}
+	}
+	if l.size++; len(slices.Collect(node.Lineage())) > maxImportDepth || l.size > maxTasks {
 		return nil, fault.At(node.At, "playbooks import one another more than %d deep, or too often", maxImportDepth).WithHint("does one import itself?")
 	}
 	name, err := l.Render(file, node)

@@ -18,7 +18,9 @@ func (l *loading) tasks(list value.Entry, parent *Task) (tasks []*Task, err erro
 	at := list.Pos
 	for _, item := range items {
 		written, isMap := item.(*value.Map)
-		if at = startOf(item, at); !isMap {
+		if at = startOf(item, at); item == nil {
+			continue
+		} else if !isMap {
 			return nil, fault.At(at, "a task after this line is not a map").WithHint(`write each as "- module: arguments"`)
 		} else if l.size++; l.size > maxTasks {
 			return nil, fault.At(at, "with all that it imports, this has more than %d tasks", maxTasks)
@@ -48,8 +50,11 @@ func (l *loading) block(t *Task, written *value.Map) (err error) {
 		tasks *[]*Task
 	}{{"block", &t.Block}, {"rescue", &t.Rescue}, {"always", &t.Always}} {
 		e, given := written.Get(part.name)
-		if given && part.name != "block" && (t.Block == nil || t.IsHandler && !l.dynamic) {
-			return fault.At(e.Pos, "%s needs a block beside it, and cannot stand among handlers", part.name)
+		if given && part.name != "block" && t.Block == nil {
+			return fault.At(e.Pos, "%s needs a block beside it", part.name)
+		} else if given && part.name != "block" && t.IsHandler && !l.dynamic {
+			l.Files.Warn(fault.At(e.Pos, "%s has no effect among handlers, as in Ansible", part.name).WithHint("put the block in a file, and include that"))
+			continue
 		}
 		if *part.tasks, err = l.tasks(e, t); err != nil {
 			return err

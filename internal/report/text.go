@@ -139,7 +139,7 @@ func (t *Text) announce(task *Task) {
 
 func (e Event) where() string {
 	where := Running{Host: e.Host, Delegate: e.Delegate}.where()
-	if e.Address != "" && where != e.Host {
+	if e.Address != "" && where != e.Host && e.Status != Unreachable {
 		return where + "(" + e.Address + ")"
 	}
 	return where

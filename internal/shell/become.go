@@ -39,9 +39,7 @@ func (b *Become) key() string {
 // wrap returns the command line that prints the mark "begin" and then runs script, as b's user if
 // b is not nil.
 func (b *Become) wrap(executable string, r *reader, script string) string {
-	// In two halves, since sudo quotes the command line when it refuses it.
-	begin := fmt.Sprintf(`echo "%s""%s begin"; `, r.token[:8], r.token[8:])
-	line := words.Join(executable, "-c", begin+script)
+	line := words.Join(executable, "-c", r.mark("begin")+"; "+script)
 	switch {
 	case b == nil:
 		return line

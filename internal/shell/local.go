@@ -17,7 +17,8 @@ type Local struct {
 	parked map[[2]string][]*localProcess
 }
 
-// In returns a Host's Open for processes that start in a folder. None gets a terminal.
+// In returns a Host's Open for processes that start in a folder. None gets a terminal, but one that
+// asked for one gets the SIGHUP of a terminal that is closed.
 func (l *Local) In(dir string) func(context.Context, Launch) (Process, error) {
 	return func(_ context.Context, launch Launch) (Process, error) {
 		key := [2]string{dir, launch.Key}
@@ -28,7 +29,7 @@ func (l *Local) In(dir string) func(context.Context, Launch) (Process, error) {
 			return idle[0], nil
 		}
 		l.mu.Unlock()
-		return l.start(key, launch.Line)
+		return l.start(key, launch)
 	}
 }
 
@@ -55,6 +56,7 @@ type localProcess struct {
 	chunks  chan chunk // closed once it has exited and its output has ended
 	closed  chan struct{}
 	closing sync.Once
+	hangUp  func() // or nil
 }
 
 type chunk struct {
@@ -62,7 +64,7 @@ type chunk struct {
 	stderr bool
 }
 
-func (l *Local) start(key [2]string, line string) (Process, error) {
+func (l *Local) start(key [2]string, launch Launch) (Process, error) {
 	var readers, writers []*os.File
 	for range 3 {
 		r, w, err := os.Pipe()
@@ -74,12 +76,22 @@ func (l *Local) start(key [2]string, line string) (Process, error) {
 	}
 	defer closeAll([]*os.File{readers[0], writers[1], writers[2]})
 	p := &localProcess{File: writers[0], home: l, key: key, outputs: readers[1:], chunks: make(chan chunk), closed: make(chan struct{})}
-	cmd := exec.Command("/bin/sh", "-c", line)
+	cmd := exec.Command("/bin/sh", "-c", launch.Line)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = key[0], l.Env, readers[0], writers[1], writers[2]
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C is pinhop's to handle
 	if err := cmd.Start(); err != nil {
 		p.Close()
 		return nil, err
+	}
+	exited := make(chan struct{})
+	if launch.Terminal {
+		p.hangUp = func() {
+			select {
+			case <-exited:
+			default:
+				_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGHUP) // it may have ended just now
+			}
+		}
 	}
 	var reading sync.WaitGroup // all end with Close, or with the process
 	for i, output := range p.outputs {
@@ -88,6 +100,7 @@ func (l *Local) start(key [2]string, line string) (Process, error) {
 	go func() {
 		_ = cmd.Wait() // the status says it
 		p.status = cmd.ProcessState.ExitCode()
+		close(exited)
 		reading.Wait()
 		close(p.chunks)
 	}()
@@ -143,7 +156,9 @@ func (p *localProcess) Park(note []byte) {
 
 func (p *localProcess) Close() error {
 	p.closing.Do(func() {
-		close(p.closed)
+		if close(p.closed); p.hangUp != nil {
+			p.hangUp()
+		}
 		closeAll(append([]*os.File{p.File}, p.outputs...))
 	})
 	return nil

@@ -3,6 +3,7 @@ package shell
 import (
 	"bytes"
 	"crypto/rand"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -31,8 +32,11 @@ func newReader(stdout, stderr io.Writer) *reader {
 	return &reader{token: []byte(rand.Text()), streams: [2]stream{{to: stdout}, {to: stderr}}}
 }
 
-// mark returns the command that prints a mark. The shell expands its words.
-func (r *reader) mark(words string) string { return `echo "` + string(r.token) + " " + words + `"` }
+// mark returns the command that prints a mark. The shell expands its words. The token is in two halves, since sudo
+// puts its command line in the environment, and quotes it when it refuses.
+func (r *reader) mark(words string) string {
+	return fmt.Sprintf(`echo "%s""%s %s"`, r.token[:8], r.token[8:], words)
+}
 
 // find returns the rest of the first mark that starts with a word.
 func (r *reader) find(word string) (rest string, found bool) {

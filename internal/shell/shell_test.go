@@ -115,6 +115,27 @@ func TestCancellingKillsTheCommandButNotAnEarlierOnesDaemon(t *testing.T) {
 	})
 }
 
+func TestCancellingHangsUpARawCommand(t *testing.T) {
+	eachShell(t, func(t *testing.T, h *Host, dir string) {
+		exists := func(name string) func() bool {
+			return func() bool {
+				_, err := os.Stat(filepath.Join(dir, name))
+				return err == nil
+			}
+		}
+		ctx, cancel := context.WithCancel(t.Context())
+		ended := make(chan error)
+		go func() {
+			_, err := h.Raw(ctx, `exec 2>/dev/null; trap ": >ended; exit" HUP; : >began; while :; do sleep 0.05; done`, "")
+			ended <- err
+		}()
+		testbed.Await(t, "the command", exists("began"))
+		cancel()
+		testbed.Fails(t, <-ended, "canceled")
+		testbed.Await(t, "the hang-up", exists("ended"))
+	})
+}
+
 type writerFunc func()
 
 func (f writerFunc) Write(data []byte) (int, error) {

@@ -112,6 +112,24 @@ func Convert(v any, leaf func(any) any) any {
 	return &List{converted}
 }
 
+// Name returns a name or a path as a value that is never rendered. Most are so plain that they need no mark for that,
+// and could call nothing even as a part of a condition.
+func Name(text string) any {
+	if strings.Trim(text, letters+digits+"-./:") != "" {
+		return Unsafe(text)
+	}
+	return text
+}
+
+// Names returns a list with the Name of each text.
+func Names(texts []string) *List {
+	list := &List{make([]any, len(texts))}
+	for i, text := range texts {
+		list.Items[i] = Name(text)
+	}
+	return list
+}
+
 // MarkUnsafe returns a copy of v in which no text is a template.
 func MarkUnsafe(v any) any {
 	return Convert(v, func(leaf any) any {
@@ -130,9 +148,10 @@ func AsList(v any) []any {
 	return []any{v}
 }
 
+const letters, digits = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
+
 // IsVariableName reports whether a template could name a variable so.
 func IsVariableName(name string) bool {
-	const letters, digits = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
 	return name != "" && strings.Trim(name, letters+digits) == "" && !strings.Contains(digits, name[:1]) &&
 		!slices.Contains([]string{"True", "False", "None", "true", "false", "none", "not"}, name)
 }
