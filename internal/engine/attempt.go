@@ -23,6 +23,7 @@ type attempt struct {
 	target *target
 	// handedOver says that Ansible's module has run in place of the native one.
 	handedOver bool
+	warnings   []string
 }
 
 func (j *job) begin(s *scope) *attempt {
@@ -176,7 +177,10 @@ func (a *attempt) execute(m *modules.Module, args *value.Map) (err error) {
 			a.result.Put(stream+"_lines", modules.Lines(text))
 		}
 	}
-	if a.result.Value("failed") == nil {
+	if a.warnings != nil && !m.Local {
+		a.result.Put("warnings", value.ListOf(a.warnings))
+	}
+	if a.warnings = nil; a.result.Value("failed") == nil {
 		a.result.Put("failed", false)
 	}
 	a.keep(m, call, args)

@@ -11,7 +11,7 @@ import (
 
 // Warn is as in modules.Run.
 func (a *attempt) Warn(message string) {
-	if !a.secret {
+	if a.warnings = append(a.warnings, message); !a.secret {
 		a.run.Warn(message)
 	}
 }
