@@ -2,6 +2,7 @@ package pyregex
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -16,6 +17,7 @@ type Match struct {
 	pattern *Pattern
 	found   *regexp2.Match
 	text    string
+	starts  []int // if it is set, the offset of each character and of the end
 }
 
 // Search returns the first match, or nil. It fails only when that takes longer than Patience.
@@ -24,7 +26,52 @@ func (p *Pattern) Search(text string) (*Match, error) {
 	if found == nil {
 		return nil, err
 	}
-	return &Match{p, found, text}, nil
+	return &Match{p, found, text, nil}, nil
+}
+
+// ErrInexact is the error of Replace for an empty match in whose place Python might find another that is not empty.
+var ErrInexact = errors.New("a pattern that has a choice or a lazy repeat matches empty text")
+
+var hesitant = regexp.MustCompile(`\||[*?}]\?`)
+
+// Replace returns text with each match replaced as by Expand, and their number.
+func (p *Pattern) Replace(text, replacement string) (replaced string, count int, err error) {
+	m := &Match{pattern: p, text: text}
+	if _, err := m.Expand(replacement); err != nil { // it is wrong even if nothing matches
+		return "", 0, err
+	}
+	for at := range text {
+		m.starts = append(m.starts, at)
+	}
+	m.starts = append(m.starts, len(text))
+	var out strings.Builder
+	done := 0
+	for m.found, err = p.FindRunesMatch([]rune(text)); m.found != nil; m.found, err = p.FindNextMatch(m.found) {
+		start, end := m.Span(0)
+		if start == end && hesitant.MatchString(p.String()) {
+			return "", 0, ErrInexact
+		}
+		expanded, _ := m.Expand(replacement) // it was found right above
+		out.WriteString(text[done:start] + expanded)
+		done, count = end, count+1
+	}
+	if err != nil { // its own words would quote the text
+		return "", 0, fmt.Errorf("the pattern took more than %v", Patience)
+	}
+	return out.String() + text[done:], count, nil
+}
+
+// Span returns the offsets in bytes of a group, of which 0 is the whole match.
+func (m *Match) Span(group int) (start, end int) {
+	if m.found == nil {
+		return 0, 0
+	}
+	g := m.found.GroupByNumber(group)
+	if m.starts != nil {
+		return m.starts[g.Index], m.starts[g.Index+g.Length]
+	}
+	start = offset(m.text, g.Index)
+	return start, start + offset(m.text[start:], g.Length)
 }
 
 func (m *Match) group(name string) (string, error) {
@@ -32,12 +79,11 @@ func (m *Match) group(name string) (string, error) {
 	if err != nil {
 		number = m.pattern.Names[name]
 	}
-	if number >= m.found.GroupCount() || err != nil && number == 0 {
+	if number >= len(m.pattern.GetGroupNumbers()) || err != nil && number == 0 {
 		return "", fmt.Errorf("invalid group reference %s", name)
 	}
-	g := m.found.GroupByNumber(number)
-	text := m.text[offset(m.text, g.Index):]
-	return text[:offset(text, g.Length)], nil
+	start, end := m.Span(number)
+	return m.text[start:end], nil
 }
 
 // offset returns the size of so many characters at the start of text.
