@@ -21,6 +21,10 @@ type change struct {
 	view *view
 	// any says that there has been a step.
 	any bool
+	// ran is how the latest commit ended.
+	ran shell.Result
+	// scratch is a folder on the host that the next commit removes, however that ends.
+	scratch string
 
 	text     strings.Builder
 	pending  []*sharedStep
@@ -135,6 +139,9 @@ func (ch *change) commit(paths ...string) error {
 		return nil
 	}
 	text := "_fail() { say failed $1; exit 1; }\n" + ch.cleanup() + ch.text.String() + "trap - EXIT\n"
+	if ch.scratch != "" {
+		text += "rm -rf " + operand(ch.scratch) + "\n"
+	}
 	if len(paths) > 0 {
 		after := new(survey)
 		after.look(paths...)
@@ -149,6 +156,7 @@ func (ch *change) commit(paths ...string) error {
 	if err != nil {
 		return err
 	}
+	ch.ran = ran
 	for _, said := range ran.Said {
 		if i, err := strconv.Atoi(strings.TrimPrefix(said, "failed ")); err == nil && i >= 0 && i < len(failures) {
 			return failures[i](ran)
@@ -169,12 +177,15 @@ func (ch *change) commit(paths ...string) error {
 
 // cleanup returns text that removes the temporary files however the script ends, short of SIGKILL.
 func (ch *change) cleanup() string {
-	if len(ch.folders) == 0 {
+	if len(ch.folders) == 0 && ch.scratch == "" {
 		return ""
 	}
 	patterns := ""
 	for _, folder := range ch.folders {
 		patterns += " " + operand(within(folder, ch.prefix)) + "*"
+	}
+	if ch.scratch != "" {
+		patterns += "; rm -rf " + operand(ch.scratch)
 	}
 	return `_clean() { rm -f "${TMPDIR:-/tmp}"/` + ch.prefix + "*" + patterns + "; } 2>/dev/null\n" +
 		"trap _clean EXIT; trap 'exit 1' HUP INT PIPE TERM\n"

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/argspec"
-	"github.com/pinhop/pinhop/internal/value"
 )
 
 func init() {
@@ -55,7 +54,7 @@ func lineinfile(c *Call) error {
 	if err != nil {
 		return err
 	}
-	before = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(before)
+	before = universalNewlines.Replace(before)
 	e := &lineEditor{args: c.Args, lines: slices.Collect(strings.Lines(before))}
 	for _, option := range []string{"regexp", "insertafter", "insertbefore"} {
 		e.search(option, "") // a wrong pattern is wrong whatever the file holds
@@ -92,40 +91,11 @@ func (c *Call) checkLineOptions(present bool) error {
 
 // saveLines writes the file if it was edited, sets its attributes, and makes the result.
 func (ch *change) saveLines(e *lineEditor, old *node, before string) error {
-	path, after, d := ch.Args.Text("path"), strings.Join(e.lines, ""), newDelta()
-	w := &write{old: old, mode: ch.Args.Value("mode"), delta: d, invalid: func(status int, _, stderr string) error {
-		return failf("failed to validate: rc:%d error:%s", status, stderr)
-	}}
-	encoded, err := ch.encode("encoding", after)
-	switch {
-	case err != nil:
-	case e.message != "" && !ch.Check:
-		if w.source = textSource(encoded); !old.exists() {
-			ch.step("Error creating "+folderOf(old.path), fmt.Sprintf("[ -d %s ] || mkdir -p %[1]s", operand(folderOf(old.path))))
-		}
-		err = ch.write(old.path, w)
-	case old.exists():
-		if err = ch.attribute(old, w.mode, d); err == nil {
-			err = ch.commit()
-		}
-	}
-	if err != nil {
+	edit := &textEdit{change: ch, old: old, before: before, after: strings.Join(e.lines, ""), message: e.message}
+	if err := edit.save(); err != nil {
 		return err
 	}
-
-	message, changed := e.message, e.message != "" || ch.any
-	attributes := value.MapOf("before_header", path+" (file attributes)", "after_header", path+" (file attributes)")
-	if d.after.Len() > 0 {
-		attributes.Update(d.diff())
-		message = strings.TrimPrefix(message+" and ownership, perms or SE linux context changed", " and ")
-	}
-	if !ch.Diff {
-		before, after = "", ""
-	}
-	content := value.MapOf("before", before, "after", after, "before_header", path+" (content)", "after_header", path+" (content)")
-	if ch.set("changed", changed, "msg", message, "backup", w.backup, "diff", value.ListOf([]any{content, attributes})); ch.Check && !old.exists() {
-		ch.set("diff", content)
-	}
+	ch.set("backup", edit.backup, "diff", edit.diffs())
 	if ch.Args.Text("state") == "absent" {
 		ch.set("found", int64(e.removed))
 	}

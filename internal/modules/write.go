@@ -1,6 +1,7 @@
 package modules
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"path"
@@ -28,8 +29,12 @@ type write struct {
 	delta *delta
 	// keepTime gives it the time of its remote source.
 	keepTime bool
+	// alias is the link by which the task names the file, if the backup is to be named after that.
+	alias string
 	// invalid words the failure of validate.
 	invalid func(status int, stdout, stderr string) error
+	// valid, if set, hears a write whose validate has passed. What that printed is the output up to a NUL.
+	valid func(shell.Result)
 
 	// backup is the copy of the old file, if one was made. Temp is the temporary file.
 	backup, temp string
@@ -113,7 +118,13 @@ func (ch *change) writeBatch(writes []*write, after []string) error {
 			return err
 		}
 	}
-	return ch.commit(after...)
+	err := ch.commit(after...)
+	for _, w := range writes {
+		if err == nil && w.valid != nil && ch.Args.Text("validate") != "" {
+			w.valid(ch.ran)
+		}
+	}
+	return err
 }
 
 // successor returns the new file as it would be without the task's attributes.
@@ -228,13 +239,16 @@ func (ch *change) validate(w *write) error {
 			status, _ := strconv.Atoi(strings.TrimPrefix(ran.Said[0], "status ")) // the step said it
 			return w.invalid(status, ran.Stdout, ran.Stderr)
 		})
+	if w.valid != nil {
+		ch.raw(`printf %s "${_printed%.}"`)
+	}
 	return nil
 }
 
 func (ch *change) replace(w *write) error {
 	dest := operand(w.old.path)
 	if ch.Args.Flag("backup") && w.old.followed().kind == kindRegular {
-		w.backup = fmt.Sprintf("%s.%d.%s~", w.old.path, 10000+rand.IntN(90000), time.Now().Format("2006-01-02@15:04:05"))
+		w.backup = fmt.Sprintf("%s.%d.%s~", cmp.Or(w.alias, w.old.path), 10000+rand.IntN(90000), time.Now().Format("2006-01-02@15:04:05"))
 		temp := operand(ch.temporary(w.old.path))
 		ch.step("Could not make backup of "+w.old.path+" to "+w.backup, fmt.Sprintf("cp -p %s %s && mv -f %[2]s %s", dest, temp, operand(w.backup)))
 	}
