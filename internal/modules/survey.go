@@ -94,16 +94,23 @@ func (s *survey) read(text string) { s.addf(`printf '\0content\0'; %s`, text) }
 // walk asks for all that lies below a path that leads to a folder, without following the links there.
 // With a twin, it also asks for the same names below that, and for the SHA-1 of both.
 func (s *survey) walk(folder, twin string) {
-	each := func(folder string) string {
-		return fmt.Sprintf(`cd "$_start" && cd -P %s && printf '\0in\0%%s' %s && _look "$@"`, operand(folder), words.Join(spelling(folder)))
-	}
-	text := each(folder) + `; printf '\0walked'`
+	more := ""
 	if twin != "" {
 		s.hashes = true
-		text += `; _sum sha1sum "$@"; ` + each(twin) + ` && _sum sha1sum "$@"`
+		more = `; _sum sha1sum "$@"; ` + lookIn(twin) + ` && _sum sha1sum "$@"`
 	}
-	s.addf(`[ ! -d %[1]s ] || (export _start="$PWD"; cd -P %[1]s && find . -mindepth 1 -exec sh -c %[2]s sh {} +) || printf '\0partial\0%%s' %[3]s`,
-		operand(folder), words.Join(s.functions()+text+"; :"), words.Join(folder))
+	s.descend(folder, "find . -mindepth 1", more)
+}
+
+func lookIn(folder string) string {
+	return fmt.Sprintf(`cd "$_start" && cd -P %s && printf '\0in\0%%s' %s && _look "$@"`, operand(folder), words.Join(spelling(folder)))
+}
+
+// descend is a walk of what a find command selects in a folder. More is shell text to run for each batch of names.
+func (s *survey) descend(folder, finder, more string) {
+	text := lookIn(folder) + `; printf '\0walked'` + more
+	s.addf(`[ ! -d %[1]s ] || (export _start="$PWD"; cd -P %[1]s && %[4]s -exec sh -c %[2]s sh {} +) || printf '\0partial\0%%s' %[3]s`,
+		operand(folder), words.Join(s.functions()+text+"; :"), words.Join(folder), finder)
 	s.addf(`printf '\0in\0'`)
 }
 
