@@ -58,7 +58,10 @@ const (
 // plan runs a survey, and returns the change that may follow it.
 func (c *Call) plan(s *survey) (*change, error) {
 	v, err := c.survey(s)
-	return &change{Call: c, view: v, prefix: ".pinhop-" + rand.Text()[:12]}, err
+	if err != nil {
+		return nil, err
+	}
+	return &change{Call: c, view: v, scratch: v.notes["scratch"], prefix: ".pinhop-" + rand.Text()[:12]}, nil
 }
 
 // extend adds the answer of another survey to the view.

@@ -18,6 +18,8 @@ type survey struct {
 	flags bool
 	// hashes says that the text calls _sum.
 	hashes bool
+	// input, if set, is what the text can read. It is text or a local file.
+	input *source
 }
 
 // The root always exists, and so tells a stat that does not work from paths that are missing.
@@ -88,6 +90,11 @@ func (s *survey) sum(algorithm string, paths ...string) {
 // note asks for what shell text prints, which must hold no NUL.
 func (s *survey) note(name, text string) { s.addf(`printf '\0note\0%s\0'; %s`, name, text) }
 
+// require ends the survey, and has the module decline, unless a shell test passes.
+func (s *survey) require(test, reason string) {
+	s.addf(`{ %s; } || { printf '\0note\0declined\0%%s' %s; exit; }`, test, words.Join(reason))
+}
+
 // read asks for what shell text prints, whatever that is. It must be the last question.
 func (s *survey) read(text string) { s.addf(`printf '\0content\0'; %s`, text) }
 
@@ -128,9 +135,22 @@ func (s *survey) functions() string {
 func (s *survey) script() string { return s.functions() + s.text.String() }
 
 func (c *Call) survey(s *survey) (*view, error) {
-	ran, err := c.Host.Script(c.Ctx, shell.Request{Text: s.script()})
+	request := shell.Request{Text: s.script()}
+	if s.input != nil {
+		content, err := s.input.open()
+		if err != nil {
+			return nil, err
+		}
+		defer content.Close()
+		request.Input, request.Size = content, s.input.size
+	}
+	ran, err := c.Host.Script(c.Ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	return parseView(ran)
+	v, err := parseView(ran)
+	if err == nil && v.notes["declined"] != "" {
+		return nil, Declined{Reason: v.notes["declined"]}
+	}
+	return v, err
 }
