@@ -31,6 +31,7 @@ apt_install() {
 install_packages() {
   local packages=(openssh-client openssh-server ansible rsync busybox python3 gcc libc6-dev) # the race detector needs cgo
   packages+=(python3-{bcrypt,jmespath,netaddr,passlib})                              # for the filters that ours are compared with
+  packages+=(curl wget unzip)                                                        # for get_url, uri and unarchive
   [ "$(id -u)" != 0 ] || packages+=(sudo iproute2 lxc)                               # for e2e/privileged
   apt_install "${packages[@]}"
 }

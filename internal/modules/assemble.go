@@ -50,6 +50,11 @@ func (c *Call) joinFragments(names []string, read func(name string) (string, err
 	if err != nil {
 		return nil, err
 	}
+	// Ansible ends a delimiter with a newline. On the controller it does so even if there is one.
+	delimiter := delimiterEscapes.Replace(c.Args.Text("delimiter"))
+	if delimiter != "" && (!strings.HasSuffix(delimiter, "\n") || !c.Args.Flag("remote_src")) {
+		delimiter += "\n"
+	}
 	var whole strings.Builder
 	between := ""
 	for _, name := range slices.Sorted(slices.Values(names)) {
@@ -66,9 +71,7 @@ func (c *Call) joinFragments(names []string, read func(name string) (string, err
 		if between = ""; !strings.HasSuffix(text, "\n") {
 			between = "\n"
 		}
-		if delimiter := c.Args.Text("delimiter"); delimiter != "" {
-			between += delimiterEscapes.Replace(delimiter) + "\n"
-		}
+		between += delimiter
 	}
 	return textSource(whole.String()), nil
 }

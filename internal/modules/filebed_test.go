@@ -3,6 +3,7 @@ package modules
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -23,9 +24,9 @@ import (
 type fileBed struct {
 	*testing.T
 	Run
-	tools              testbed.Toolset
-	local              *shell.Local
-	host, project, bin string
+	tools                    testbed.Toolset
+	local                    *shell.Local
+	host, project, bin, temp string
 
 	check, diff bool
 	env         []string
@@ -36,8 +37,8 @@ type fileBed struct {
 }
 
 func newFileBed(t *testing.T, tools testbed.Toolset) *fileBed {
-	b := &fileBed{T: t, tools: tools, host: t.TempDir(), project: t.TempDir(), bin: t.TempDir()}
-	b.local = &shell.Local{Env: []string{"PATH=" + b.bin + ":" + tools.Path, "HOME=" + b.host}}
+	b := &fileBed{T: t, tools: tools, host: t.TempDir(), project: t.TempDir(), bin: t.TempDir(), temp: t.TempDir()}
+	b.local = &shell.Local{Env: []string{"PATH=" + b.bin + ":" + tools.Path, "HOME=" + b.host, "TMPDIR=" + b.temp}}
 	t.Cleanup(b.local.Close)
 	return b
 }
@@ -104,6 +105,25 @@ func (b *fileBed) fails(phrase, module string, args ...any) *value.Map {
 	result, err := b.try(module, args...)
 	testbed.Fails(b, err, phrase)
 	b.same("the host after a failure", b.listing(b.host), before)
+	return result
+}
+
+// declinesFor wants a task to be left to Ansible for a reason, with the host as it was.
+func (b *fileBed) declinesFor(phrase, module string, args ...any) {
+	b.Helper()
+	before := b.listing(b.host)
+	if _, err := b.try(module, args...); !errors.As(err, new(Declined)) || !strings.Contains(err.Error(), phrase) {
+		b.Errorf("%s %q: want it declined for %q, got %v", module, args, phrase, err)
+	}
+	b.same("the host after declining", b.listing(b.host), before)
+}
+
+// runIn wants a task to succeed in so many round trips.
+func (b *fileBed) runIn(trips int64, module string, args ...any) *value.Map {
+	b.Helper()
+	b.trips.Store(0)
+	result := b.run(module, args...)
+	b.same(fmt.Sprintf("round trips of %s %q", module, args), b.trips.Load(), trips)
 	return result
 }
 

@@ -161,7 +161,7 @@ func (h *httpClient) curlConfig(r httpRequest, proxy string) []byte {
 	if set("proxy", proxy); proxy != "" {
 		set("noproxy", "")
 	}
-	for _, name := range []string{"Accept", "Expect"} {
+	for _, name := range []string{"Accept", "Expect", "Proxy-Connection"} {
 		if r.headers[name] == nil {
 			set("header", name+":") // or curl would send its own
 		}
