@@ -73,7 +73,7 @@ func (h *httpClient) exchange(r httpRequest, to *url.URL) (*httpReply, error) {
 		return reply, nil
 	}
 	reply.status, reply.headers = -1, nil
-	reply.message = fmt.Sprintf("Connection failure: the reply is incomplete or cannot be saved (%s ended with exit status %s)", program, status)
+	reply.message = fmt.Sprintf("Incomplete read: the reply broke off or cannot be saved (%s ended with exit status %s)", program, status)
 	for _, failure := range connectionFailures {
 		if strings.Contains(notes["trouble"], failure.phrase) {
 			reply.message = failure.message

@@ -98,7 +98,7 @@ func TestGetURLDownloadsWhatIsNew(t *testing.T) {
 		w.holds(`-a b 600 "hello"`, `file 640 "hello"`, `summed 600 "hello"`)
 
 		w.fails("did not match", "get_url", "url", w.url+"/sums", "dest", "file", "checksum", "md5:00")
-		w.fails("incomplete", "get_url", "url", w.url+"/short", "dest", "new")
+		w.fails("Incomplete read", "get_url", "url", w.url+"/short", "dest", "new")
 		w.same("status_code", w.fails("Request failed", "get_url", "url", w.url+"/none", "dest", "new").Value("status_code"), int64(404))
 	})
 }
