@@ -58,7 +58,7 @@ func TestOnePythonIsKeptAndLeavesNothing(t *testing.T) {
 }
 
 func TestInterpreterIsThatOfTheHostReallyUsed(t *testing.T) {
-	eachBridge(t, func(t *testing.T, b *bed) {
+	eachBridge(t, func(_ *testing.T, b *bed) {
 		b.Hosts("web", "db", "bare")
 		b.Setenv("ANSIBLE_PYTHON_INTERPRETER", "auto_silent")
 		b.Script("<hosts>/db/python", `echo own python >> "$HOME/marks"; exec /usr/bin/python3 "$@"`)
@@ -81,7 +81,7 @@ func TestInterpreterIsThatOfTheHostReallyUsed(t *testing.T) {
 }
 
 func TestSyntaxCheckSaysHowEachThingRuns(t *testing.T) {
-	eachBridge(t, func(t *testing.T, b *bed) {
+	eachBridge(t, func(_ *testing.T, b *bed) {
 		b.Write("hosts", "db ansible_connection=local")
 		b.Write("library/script_of_ours", "#!/bin/sh\n")
 		b.Write("filter_plugins/own.py", "class FilterModule:\n    def filters(self):\n        return {'own': str}")
@@ -104,7 +104,7 @@ func TestSyntaxCheckSaysHowEachThingRuns(t *testing.T) {
 }
 
 func TestNativeModuleLeavesToAnsibleWhatItCannotDo(t *testing.T) {
-	eachBridge(t, func(t *testing.T, b *bed) {
+	eachBridge(t, func(_ *testing.T, b *bed) {
 		webAndDB(b)
 		b.Playbook(`
 			- hosts: web

@@ -127,7 +127,7 @@ func (c *checker) convert(s Spec, args *value.Map, complain func(string, ...any)
 		}
 		converted, ok := o.Type.Convert(e.Value)
 		if !ok {
-			complain("argument '%s' is of type %s and we were unable to convert to %s", o.Name, typeName(e.Value), o.Type.name())
+			complain("argument '%s' is of type %s and we were unable to convert to %s", o.Name, value.TypeName(e.Value), o.Type.name())
 			continue
 		}
 		if list, isList := converted.(*value.List); isList && o.Elements != "" {
@@ -135,7 +135,7 @@ func (c *checker) convert(s Spec, args *value.Map, complain func(string, ...any)
 			for i, item := range list.Items {
 				if list.Items[i], isList = o.Elements.Convert(item); !isList {
 					ok = false
-					complain("Elements value for option '%s' is of type %s and we were unable to convert to %s", o.Name, typeName(item), o.Elements)
+					complain("Elements value for option '%s' is of type %s and we were unable to convert to %s", o.Name, value.TypeName(item), o.Elements)
 				}
 			}
 			converted = list

@@ -3,7 +3,6 @@ package argspec
 import (
 	"cmp"
 	"math"
-	"math/big"
 	"strconv"
 	"strings"
 
@@ -112,22 +111,4 @@ func toDict(text string) (any, bool) {
 		}
 	}
 	return m, err == nil && len(pairs) > 0
-}
-
-func typeName(v any) string {
-	switch v.(type) {
-	case nil:
-		return "NoneType"
-	case bool:
-		return "bool"
-	case int64, *big.Int:
-		return "int"
-	case float64:
-		return "float"
-	case *value.List, value.Tuple:
-		return "list"
-	case *value.Map:
-		return "dict"
-	}
-	return "str"
 }

@@ -58,7 +58,7 @@ func (b *Bridge) Replaces(kind, name string) bool {
 			return false, nil
 		}
 		own, err := once(b, b.current("own", kind), func() (any, error) { return b.ask("own", "kind", kind) })
-		return !b.Installed() || err != nil || slices.Contains(value.Strs(value.AsList(own)), name), nil // Find says what is wrong
+		return !b.Installed() || err != nil || slices.Contains(value.Strs(value.AsList(own)), name), nil //nolint:nilerr // Find says what is wrong
 	})
 	return replaces
 }

@@ -1,7 +1,7 @@
 package jinja
 
 import (
-	"math/big"
+	"cmp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -25,26 +25,10 @@ type group struct {
 
 func typeName(v any) string {
 	switch v := v.(type) {
-	case nil:
-		return "NoneType"
-	case bool:
-		return "bool"
-	case int64, *big.Int:
-		return "int"
-	case float64:
-		return "float"
-	case string:
-		return "str"
-	case *value.List:
-		return "list"
-	case value.Tuple, *group:
+	case *group:
 		return "tuple"
-	case *value.Map, *view:
+	case *view:
 		return "dict"
-	case value.Time:
-		return map[bool]string{true: "date", false: "datetime"}[v.DateOnly]
-	case value.Delta:
-		return "timedelta"
 	case *object:
 		return v.kind
 	case *function:
@@ -54,7 +38,7 @@ func typeName(v any) string {
 	case omitted:
 		return "_OmitType"
 	}
-	return "undefined"
+	return cmp.Or(value.TypeName(v), "undefined")
 }
 
 func (r *run) str(v any) string { return value.Str(r.settle(v)) }

@@ -63,7 +63,7 @@ func (c Controller) Candidates(subfolder, name string) []string {
 // Find returns the first of the Candidates that exists.
 func (c Controller) Find(subfolder, name string) (string, error) {
 	paths := c.Candidates(subfolder, name)
-	missing := fault.New("Could not find or access '%s' on the controller", name)
+	missing := fault.New("Could not find or access '%s' on the Ansible Controller.", name)
 	for _, path := range paths {
 		if _, err := os.Stat(path); err == nil {
 			return path, nil

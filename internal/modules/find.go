@@ -89,7 +89,6 @@ func findModule(c *Call) error {
 	}
 	for _, warning := range warnings {
 		c.Run.Warn(strings.TrimSpace(warning))
-		c.set("warnings", value.ListOf(warnings))
 	}
 	c.set("files", files, "msg", message, "matched", int64(len(f.found)), "examined", int64(f.examined), "skipped_paths", skipped)
 	return nil

@@ -38,7 +38,14 @@ func (m *Module) runAsJob(c *Call) error {
 	if err := c.locateJob(fmt.Sprintf("j%012d.%d", rand.Int64N(1e12), os.Getpid())); err != nil {
 		return err
 	}
+	unlimited := c.Ctx
+	limited, cancel := context.WithTimeoutCause(unlimited, c.Job.Limit, c.Job.overdue())
+	defer cancel()
+	if !m.Foreign && m.Name != "command" && m.Name != "shell" { // which only start their job here
+		c.Ctx = limited
+	}
 	err := m.run(c)
+	c.Ctx = unlimited
 	if !c.Job.Detached { // it is over already, and only its result has to be left
 		if fault.IsUnreachable(err) || errors.As(err, new(Declined)) {
 			return err
@@ -56,6 +63,10 @@ func (m *Module) runAsJob(c *Call) error {
 	c.Result, c.Facts = value.MapOf("changed", true), nil
 	c.setJob(false)
 	return nil
+}
+
+func (j Job) overdue() error {
+	return failf("async task did not complete within the requested time - %.0fs", j.Limit.Seconds())
 }
 
 func (c *Call) locateJob(id string) error {
@@ -120,7 +131,7 @@ func (c *Call) await() error {
 			c.Run.Say(fmt.Sprintf("ASYNC FAILED on %s: jid=%s", c.Name, c.Job.id))
 			c.Result = value.MapOf("changed", false, "async_result", value.MapOf(
 				"ansible_job_id", c.Job.id, "results_file", c.Job.File, "started", true, "finished", false))
-			return failf("async task did not complete within the requested time - %.0fs", c.Job.Limit.Seconds())
+			return c.Job.overdue()
 		case err != nil:
 			return err
 		case time.Since(start) >= time.Duration(reports+1)*c.Job.Poll:

@@ -3,6 +3,7 @@ package value
 import (
 	"fmt"
 	"math"
+	"math/big"
 	"strconv"
 	"strings"
 	"unicode"
@@ -23,6 +24,33 @@ func Str(v any) string {
 		return v.String()
 	}
 	return Repr(v)
+}
+
+// TypeName returns the name of a value's type in Python, or "" for what is no value.
+func TypeName(v any) string {
+	switch v := v.(type) {
+	case nil:
+		return "NoneType"
+	case bool:
+		return "bool"
+	case int64, *big.Int:
+		return "int"
+	case float64:
+		return "float"
+	case string, Unsafe:
+		return "str"
+	case *List:
+		return "list"
+	case Tuple:
+		return "tuple"
+	case *Map:
+		return "dict"
+	case Time:
+		return map[bool]string{true: "date", false: "datetime"}[v.DateOnly]
+	case Delta:
+		return "timedelta"
+	}
+	return ""
 }
 
 // Strs returns the Str of each value.
