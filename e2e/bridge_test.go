@@ -97,8 +97,8 @@ func TestSyntaxCheckSaysHowEachThingRuns(t *testing.T) {
 		b.Play("--syntax-check", "-v").Succeeds("native filter lower site.yml:3", "native module shell site.yml:3", "standalone module script_of_ours site.yml:5",
 			"bridged filter own site.yml:3", "bridged module getent site.yml:4", "missing module no.such.module more.yml:1")
 		b.Holds(nil)
-		b.Write("site.yml", b.Read("site.yml")+"    - getnet:\n    - debug: msg={{ 1 | onw }}\n")
-		b.Play().Fails("2 modules and plugins are missing", "site.yml:7: module getnet", "site.yml:8: filter onw")
+		b.Write("site.yml", strings.Replace(b.Read("site.yml"), "    - {include", "    - getnet:\n    - debug: msg={{ 1 | onw }}\n    - {include", 1))
+		b.Play().Fails("2 modules and plugins are missing", "site.yml:6: module getnet", "site.yml:7: filter onw")
 		b.Holds(nil)
 	})
 }

@@ -57,6 +57,17 @@ func (b *Bridge) Close() { b.helper.close() }
 // Installed reports whether there is an Ansible.
 func (b *Bridge) Installed() bool { return b.helper.program != "" }
 
+// Python returns the interpreter that Ansible is installed in or, without one, that which would be.
+func (b *Bridge) Python() string {
+	python, _ := once(b, question{topic: "python"}, func() (string, error) { // what is wrong with it comes again when the helper starts
+		if !b.Installed() {
+			return program.Find(b.cfg.Caller, "python3"), nil
+		}
+		return b.helper.python(b.ctx)
+	})
+	return cmp.Or(python, "/usr/bin/python3")
+}
+
 // Offer adds the folder of a playbook or a role to those in which plugins are looked for.
 func (b *Bridge) Offer(dir string, isPlaybook bool) {
 	b.mu.Lock()

@@ -3,8 +3,7 @@ package bridge
 import (
 	"context"
 	"errors"
-	"strings"
-	"time"
+	"syscall"
 
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
@@ -30,20 +29,33 @@ func (b *Bridge) converse(ctx context.Context, op string, request *value.Map, an
 	folders, playbooks := b.offered()
 	message := value.MapOf("op", op, "folders", value.ListOf(folders), "playbook_dirs", value.ListOf(playbooks), "playbook_dir", b.cfg.Caller.Dir)
 	message.Update(request)
-	unwatch := context.AfterFunc(ctx, func() { w.Close() })
-	for {
-		_, _ = w.Write(append(value.JSON{Marks: true}.Append(nil, outgoing(message)), '\n')) // if it failed, reading tells
-		line, _ := w.lines.ReadString('\n')
+	var lazy handles
+	read := func() argspec.Values {
+		line, _ := w.lines.ReadString('\n') // if it failed, there is nothing to parse
 		parsed, _ := value.ParseJSON(line, "")
-		fields, whole := incoming(parsed).(*value.Map)
-		said := argspec.Values{Map: fields}
+		fields, _ := lazy.incoming(parsed).(*value.Map)
+		return argspec.Values{Map: fields}
+	}
+	unwatch := context.AfterFunc(ctx, func() { w.Close() })
+	if w.pid == 0 {
+		w.pid = read().Int("pid")
+	}
+	for {
+		_, _ = w.Write(append(value.JSON{Marks: true}.Append(nil, lazy.outgoing(message)), '\n')) // if it failed, reading tells
+		said := read()
 		if said.Has("ask") {
+			if said.Has("handle") {
+				said.Put("variables", lazy.of(said.Value("handle")))
+			}
 			message = reply(b.meet(said, answer))
 			continue
 		}
 		if !unwatch() {
+			if w.pid > 1 {
+				_ = syscall.Kill(w.pid, syscall.SIGKILL) // it may have noticed by itself
+			}
 			return nil, context.Cause(ctx)
-		} else if !whole {
+		} else if said.Len() == 0 {
 			w.Close()
 			return nil, b.helper.died()
 		}
@@ -85,71 +97,4 @@ func reply(v any, err error) *value.Map {
 		return value.MapOf("error", modules.Message(err), "undefined", jinja.IsUndefined(err), "unreachable", fault.IsUnreachable(err))
 	}
 	return value.MapOf("value", v)
-}
-
-// What JSON lacks travels as a map with one of these keys. values.py is the other end.
-const pairsKey, timeKey = "__pinhop_pairs", "__pinhop_time"
-
-func outgoing(v any) any {
-	switch v := v.(type) {
-	case value.Time:
-		return value.MapOf(timeKey, v.ISO("T"))
-	case *value.List, value.Tuple:
-		list := value.ListOf(value.AsList(v))
-		for i, item := range list.Items {
-			list.Items[i] = outgoing(item)
-		}
-		return list
-	case *value.Map:
-		m, pairs, plain := new(value.Map), new(value.List), true
-		for _, e := range v.Entries() {
-			name, isText := e.Key.(string)
-			plain = plain && isText && !strings.HasPrefix(name, "__ansible_") && !strings.HasPrefix(name, "__pinhop_")
-			m.Put(e.Key, outgoing(e.Value))
-		}
-		if plain {
-			return m
-		}
-		for _, e := range m.Entries() {
-			pairs.Items = append(pairs.Items, value.Tuple{e.Key, e.Value})
-		}
-		return value.MapOf(pairsKey, pairs)
-	}
-	return v
-}
-
-func incoming(v any) any {
-	switch v := v.(type) {
-	case *value.List:
-		for i, item := range v.Items {
-			v.Items[i] = incoming(item)
-		}
-	case *value.Map:
-		m := new(value.Map)
-		if text, ok := v.Value(timeKey).(string); ok {
-			return parseTime(text)
-		} else if pairs, ok := v.Value(pairsKey).(*value.List); ok {
-			for _, pair := range pairs.Items {
-				if parts := value.AsList(incoming(pair)); len(parts) == 2 {
-					m.Put(parts[0], parts[1])
-				}
-			}
-			return m
-		}
-		for _, e := range v.Entries() {
-			m.Put(e.Key, incoming(e.Value))
-		}
-		return m
-	}
-	return v
-}
-
-func parseTime(text string) any {
-	for layout, kind := range map[string]value.Time{time.DateOnly: {DateOnly: true}, "2006-01-02T15:04:05": {}, time.RFC3339: {Zoned: true}} {
-		if t, err := time.Parse(layout, text); err == nil {
-			kind.Time = t
-			return kind
-		}
-	}
-	return text
 }

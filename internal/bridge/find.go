@@ -22,7 +22,6 @@ type found struct {
 	path, source   string
 	action         string
 	once           bool
-	groups         []string
 }
 
 var usesLibrary = regexp.MustCompile(`(?m)^\s*(from|import) +(ansible(_collections\.\w+\.\w+\.plugins)?\.|\.{2,})module_utils|^\s*from +ansible +import +module_utils|#<<INCLUDE_ANSIBLE_MODULE_COMMON>>`)
@@ -115,7 +114,7 @@ func (b *Bridge) find(name string, collections []string) (*found, error) {
 		} else if said.Len() == 0 {
 			return nil, fault.New("there is no module %q", name).WithHint("if it is a collection's, install that with ansible-galaxy")
 		}
-		f.fullName, f.action, f.once, f.groups = said.Text("full_name"), said.Text("action"), said.Flag("once"), said.Texts("groups")
+		f.fullName, f.action, f.once = said.Text("full_name"), said.Text("action"), said.Flag("once")
 		return f, f.read(said.Text("path"))
 	})
 }
@@ -149,8 +148,17 @@ func (b *Bridge) Module(name string, collections []string) (m *modules.Module, n
 		}
 		return err
 	})
-	m.FullName, m.Groups, m.Once = f.fullName, f.groups, f.once
+	m.FullName, m.Once = f.fullName, f.once
 	return m, f.action != "" || !f.standalone(), nil
+}
+
+// InGroup reports whether a group of module_defaults, named without "group/", has a module.
+func (b *Bridge) InGroup(group string, m *modules.Module) (bool, error) {
+	if m.FullName == "" {
+		return false, nil
+	}
+	members, err := once(b, question{topic: "group", about: group}, func() (any, error) { return b.ask("group", "name", group) })
+	return slices.Contains(value.Strs(value.AsList(members)), m.FullName), err
 }
 
 // HasOption reports whether Ansible's own module of a name documents an option. Without Ansible, none does.

@@ -44,6 +44,7 @@ type helper struct {
 type worker struct {
 	net.Conn
 	lines *bufio.Reader
+	pid   int // once it has said it
 }
 
 var (
@@ -134,7 +135,7 @@ func (h *helper) take(ctx context.Context) (*worker, error) {
 	}
 	defer theirs.Close()
 	_, _, _ = h.door.WriteMsgUnix([]byte{0}, syscall.UnixRights(int(theirs.Fd())), nil) // if it has died, the worker's silence tells
-	return &worker{ours, bufio.NewReaderSize(ours, 64<<10)}, nil
+	return &worker{Conn: ours, lines: bufio.NewReaderSize(ours, 64<<10)}, nil
 }
 
 func (h *helper) giveBack(w *worker) {

@@ -27,7 +27,7 @@ func (b *Bridge) runModule(c *modules.Call, f *found, l launch) (*value.Map, err
 		made, _ := b.cfg.Ansible.Lookup(env, key)
 		return cmp.Or(made.Value, otherwise)
 	}
-	remoteTmp, err := c.Run.Setting("ansible_remote_tmp")
+	remoteTmp, err := temporaryFolder(c)
 	if err != nil {
 		return nil, err
 	}
@@ -51,6 +51,14 @@ func (b *Bridge) runModule(c *modules.Call, f *found, l launch) (*value.Map, err
 		return runStandalone(c, f, args, l.job)
 	}
 	return b.runInPython(c, f, args, l.job)
+}
+
+// temporaryFolder returns ansible_remote_tmp, or "". A user that a task becomes may have no home, so it gets the system's.
+func temporaryFolder(c *modules.Call) (string, error) {
+	if become := c.Host.Become; become != nil && become.User != "root" {
+		return "/tmp", nil
+	}
+	return c.Run.Setting("ansible_remote_tmp")
 }
 
 // about returns the version of Ansible, and the Pythons that it looks for on a host.

@@ -145,6 +145,15 @@ func actsAtStart(entry string) bool {
 	})
 }
 
+func environment(entries []string) *value.Map {
+	byName := new(value.Map)
+	for _, entry := range entries {
+		name, text, _ := strings.Cut(entry, "=")
+		byName.Put(name, text)
+	}
+	return byName
+}
+
 func (b *Bridge) runInPython(c *modules.Call, f *found, args *value.Map, job bool) (*value.Map, error) {
 	packed, err := b.pack(f)
 	if err != nil {
@@ -170,13 +179,8 @@ func (b *Bridge) runInPython(c *modules.Call, f *found, args *value.Map, job boo
 		}
 	}
 
-	environment := new(value.Map)
-	for _, entry := range c.Host.Env {
-		name, text, _ := strings.Cut(entry, "=")
-		environment.Put(name, text)
-	}
 	plain := value.JSON{ASCII: true}
-	request := value.MapOf("module", packed.module, "environment", environment, "arguments", string(plain.Append(nil, value.MapOf("ANSIBLE_MODULE_ARGS", args))))
+	request := value.MapOf("module", packed.module, "environment", environment(c.Host.Env), "arguments", string(plain.Append(nil, value.MapOf("ANSIBLE_MODULE_ARGS", args))))
 	if c.Job.Detached = job; job {
 		request.Update(value.MapOf("job", c.Job.File, "limit", c.Job.Limit.Seconds()))
 	}

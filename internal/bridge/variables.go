@@ -7,7 +7,7 @@ import (
 )
 
 // madeUp are variables that a task has without their being listed.
-var madeUp = []string{"ansible_host", "ansible_user", "ansible_port", "ansible_connection", "ansible_search_path", "ansible_delegated_vars"}
+var madeUp = []string{"hostvars", "environment", "ansible_host", "ansible_user", "ansible_port", "ansible_connection", "ansible_search_path", "ansible_delegated_vars"}
 
 // written returns variables as Ansible holds them: not rendered, and so with no lookup in them run. Vaults are open,
 // and a variable with one that cannot be opened is left out.
@@ -26,6 +26,9 @@ func written(vars jinja.Vars, env *jinja.Env, depth int) (*value.Map, error) {
 		converted := value.Convert(e.Value, func(leaf any) any {
 			switch leaf := leaf.(type) {
 			case jinja.Vars:
+				if lazy, ok := leaf.(jinja.Lazy); ok && lazy.OfHosts() {
+					return leaf
+				}
 				inner, innerErr := written(leaf, env, depth+1)
 				found = found && innerErr == nil
 				return inner
@@ -43,32 +46,31 @@ func written(vars jinja.Vars, env *jinja.Env, depth int) (*value.Map, error) {
 	return all, err
 }
 
-// aboutVariables answers for variables.py. A path leads from a task's variables through hostvars.
+// aboutVariables answers for values.py and variables.py.
 func aboutVariables(vars jinja.Vars, env *jinja.Env) answerer {
 	return func(topic string, details argspec.Values) (any, error) {
-		if topic == "variables" {
+		within, _ := details.Value("variables").(jinja.Vars)
+		switch topic {
+		case "variables":
 			return written(vars, env, 0)
-		} else if topic != "variable" && topic != "names" {
-			return nil, errNotMine
-		}
-		path, within := details.Texts("path"), vars
-		for depth, name := range path {
-			e, found, err := within.Get(name)
-			inner, isLazy := e.Value.(jinja.Vars)
-			switch {
-			case !found || err != nil:
-				return nil, err
-			case isLazy && depth < 2:
-				within = inner
-			default:
-				rendered, err := env.Render(e.Value, e.Pos, within)
-				return value.MapOf("value", rendered), err
+		case "decrypt":
+			return env.Decrypt(value.Vaulted(details.Text("text")))
+		case "names":
+			names, err := within.Names()
+			return value.ListOf(names), err
+		case "defines", "variable":
+			e, found, err := within.Get(details.Text("name"))
+			if !found || err != nil || topic == "defines" {
+				return found, err
+			} else if _, isLazy := e.Value.(jinja.Lazy); isLazy {
+				return value.Tuple{e.Value}, nil
 			}
+			rendered, err := env.Render(e.Value, e.Pos, within)
+			if rest, ok := e.Value.(jinja.Vars); ok {
+				rendered = partial{rendered, rest}
+			}
+			return value.Tuple{rendered}, err
 		}
-		if topic == "variable" {
-			return new(value.Map), nil
-		}
-		names, err := within.Names()
-		return value.ListOf(names), err
+		return nil, errNotMine
 	}
 }

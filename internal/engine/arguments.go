@@ -23,6 +23,9 @@ func (a *attempt) arguments() (m *modules.Module, args *value.Map, err error) {
 			return nil, nil, fault.Of(err).At(t.At)
 		}
 	}
+	if e, set, _ := s.Get("ansible_facts_modules"); set && m.Name == "gather_facts" && !slices.Contains([]string{"smart", "setup"}, playbook.ShortName(strings.Join(value.Strs(value.AsList(e.Value)), ","))) {
+		return nil, nil, fault.At(e.Pos, "ansible_facts_modules: pinhop play gathers facts only with setup").WithHint("call the other modules in tasks")
+	}
 	if args, err = s.defaults(m); err != nil {
 		return nil, nil, err
 	}
@@ -70,7 +73,8 @@ func (s *scope) defaults(m *modules.Module) (*value.Map, error) {
 			}
 		}
 	}
-	nearest := make([]value.Entry, len(m.Groups)+1)
+	var own value.Entry
+	groups := new(value.Map)
 	for _, use := range s.task.Gathered("module_defaults") {
 		for _, item := range value.AsList(use.Value) {
 			byModule, isMap := item.(*value.Map)
@@ -78,15 +82,19 @@ func (s *scope) defaults(m *modules.Module) (*value.Map, error) {
 				return nil, fault.At(use.Pos, "module_defaults must be a map from modules to their arguments")
 			}
 			for _, e := range byModule.Entries() {
-				if i := slices.Index(m.Groups, e.Name()); i >= 0 {
-					nearest[i] = e
-				} else if s.names(e.Name(), m) {
-					nearest[len(m.Groups)] = e
+				if group, isGroup := strings.CutPrefix(e.Name(), "group/"); !isGroup && s.names(e.Name(), m) {
+					own = e
+				} else if isGroup {
+					if member, err := s.bridge.InGroup(group, m); err != nil {
+						return nil, err
+					} else if member {
+						groups.Set(e)
+					}
 				}
 			}
 		}
 	}
-	for _, e := range nearest {
+	for _, e := range append(groups.Entries(), own) {
 		more, err := s.renderMap(e, "a module's defaults")
 		if args.Update(more); err != nil {
 			return nil, err
@@ -100,7 +108,7 @@ func (s *scope) names(key string, m *modules.Module) bool {
 	short := playbook.ShortName(key)
 	if short == playbook.ShortName(m.Name) || short == "setup" && m.Name == "gather_facts" {
 		return true
-	} else if m.FullName == "" || strings.HasPrefix(key, "group/") || modules.Find(short) != nil {
+	} else if m.FullName == "" || modules.Find(short) != nil {
 		return false
 	}
 	other, _, _ := s.loader.Resolve(s.task, key) // one that is missing is not this one

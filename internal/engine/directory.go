@@ -11,7 +11,6 @@ import (
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/inventory"
 	"github.com/pinhop/pinhop/internal/jinja"
-	"github.com/pinhop/pinhop/internal/program"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/resolver"
 )
@@ -203,17 +202,12 @@ func (d *directory) listed(name string) ([]layer, error) {
 			vars = vars.Clone()
 		}
 		if l.Owner == "host" && inventory.IsLocalhost(name) && vars.Len() > 0 && vars.Entries()[0].Pos.File == "default" {
-			vars.Put("ansible_python_interpreter", d.run.python())
+			vars.Put("ansible_python_interpreter", "{{ ansible_playbook_python }}")
 		}
 		layers = append(layers, layer{vars: vars, scope: resolver.Listed})
 	}
 	d.layers[name] = layers
 	return layers, nil
-}
-
-// python stands in for the interpreter that would have run Ansible.
-func (r *run) python() string {
-	return cmp.Or(program.Find(r.cfg.Caller, "python3"), "/usr/bin/python3")
 }
 
 // magic returns a variable that Ansible sets from the inventory, or nil.

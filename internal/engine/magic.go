@@ -42,7 +42,7 @@ func (s *scope) magic(name string) any {
 	case "ansible_skip_tags":
 		return value.Names(s.SkipTags)
 	case "ansible_playbook_python":
-		return value.Name(s.python())
+		return value.Name(s.bridge.Python())
 	case "ansible_version": // the one whose values pinhop gives
 		return value.MapOf("string", "2.20.0", "full", "2.20.0", "major", int64(2), "minor", int64(20), "revision", int64(0))
 	case "ansible_inventory_sources":
@@ -151,3 +151,6 @@ func (v hostvars) Get(name string) (value.Entry, bool, error) {
 }
 
 func (v hostvars) Names() ([]string, error) { return v.names(), nil }
+
+// OfHosts is as in jinja.Lazy.
+func (hostvars) OfHosts() bool { return true }

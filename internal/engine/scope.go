@@ -238,6 +238,9 @@ func (s *scope) Get(name string) (e value.Entry, found bool, err error) {
 	return e, found, err
 }
 
+// OfHosts is as in jinja.Lazy.
+func (*scope) OfHosts() bool { return false }
+
 // Names is as in jinja.Vars.
 func (s *scope) Names() (names []string, err error) {
 	layers, err := s.layers()

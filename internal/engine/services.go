@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/report"
+	"github.com/pinhop/pinhop/internal/value"
 )
 
 // Warn is as in modules.Run.
@@ -35,6 +37,11 @@ func (a *attempt) Setting(name string) (string, error) {
 		return cmp.Or(address, a.target.host().name), err
 	}
 	return a.target.setting(name)
+}
+
+// Defaults is as in modules.Run.
+func (a *attempt) Defaults(module string) (*value.Map, error) {
+	return a.k.defaults(&modules.Module{Name: module})
 }
 
 // Delegate is as in modules.Run.

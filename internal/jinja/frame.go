@@ -12,6 +12,7 @@ type run struct {
 	views        map[Vars]*view
 	at           place
 	syntax       syntax // of files
+	sparing      bool   // settle leaves what is Lazy as it is
 	tainted      bool   // Unsafe text has been read
 	steps, depth int
 	circles      int // how often a variable was met again while it was being rendered

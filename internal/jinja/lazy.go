@@ -223,7 +223,16 @@ func (r *run) settleAt(v any, depth int) any {
 	if r.spend(1); depth > maxValueDepth {
 		r.fail("a value is nested more than %d deep, or holds itself", maxValueDepth)
 	}
+	sparing := r.sparing
+	r.sparing = false // not for the templates that this renders
 	v = r.need(v)
+	if inner, isView := v.(*view); isView && sparing {
+		if lazy, ok := inner.vars.(Lazy); ok {
+			r.sparing = true
+			return lazy
+		}
+	}
+	r.sparing = sparing
 	switch v := v.(type) {
 	case string:
 		if depth > 0 {

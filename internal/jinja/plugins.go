@@ -15,6 +15,13 @@ type Plugins interface {
 	Call(kind, name string, arguments []any, named *value.Map, vars Vars) (any, error)
 }
 
+// Lazy is a Vars that is too costly to render whole, and so reaches a plugin as it is, and may come back so.
+type Lazy interface {
+	Vars
+	// OfHosts tells hostvars from a set of variables.
+	OfHosts() bool
+}
+
 // Use is a filter, a test or a lookup that a template names.
 type Use struct {
 	Kind, Name string
@@ -40,10 +47,32 @@ func (f *frame) resolve(kind *table, name string, builtIn *builtin) (*builtin, *
 		return nil, kind.missing(name, f.at, err)
 	}
 	return &builtin{name, func(a *args) any {
-		result, err := plugins.Call(kind.kind, name, a.rest, a.named, a.variables())
+		result, err := plugins.Call(kind.kind, name, a.forPlugin(value.Tuple(a.rest)).(value.Tuple), a.forPlugin(a.named).(*value.Map), a.variables())
 		a.must(err)
-		return result
-	}, func() *signature { return &signature{rest: new(formal), named: new(formal)} }}, nil
+		return a.fromPlugin(result)
+	}, func() *signature { return &signature{rest: &formal{mark: "~"}, named: &formal{mark: "~"}} }}, nil
+}
+
+// forPlugin is settle, but for what is Lazy.
+func (r *run) forPlugin(v any) any {
+	defer func(before bool) { r.sparing = before }(r.sparing)
+	r.sparing = true
+	return r.settle(v)
+}
+
+func (r *run) fromPlugin(v any) any {
+	if vars, ok := v.(Vars); ok {
+		return r.viewOf(vars)
+	} else if m, ok := v.(*value.Map); ok {
+		for _, e := range m.Entries() {
+			m.Put(e.Key, r.fromPlugin(e.Value))
+		}
+	}
+	items, _ := value.Items(v)
+	for i, item := range items {
+		items[i] = r.fromPlugin(item)
+	}
+	return v
 }
 
 // plugin is resolve for one that is needed.

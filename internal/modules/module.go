@@ -37,10 +37,9 @@ type Module struct {
 	Local, Once, InTurn bool
 	// Async says that it can be run as a job.
 	Async bool
-	// Foreign says that it is not native. FullName and Groups are then its other names in module_defaults.
+	// Foreign says that it is not native. FullName is then its name after all redirects, if it has one.
 	Foreign  bool
 	FullName string
-	Groups   []string
 
 	run func(*Call) error
 }
@@ -82,6 +81,8 @@ type Call struct {
 	// Host is where the task runs, and Name the play's host, for which it runs.
 	Host *shell.Host
 	Name string
+	// Title is the task's own name.
+	Title string
 	// Controller, Env and Vars are the task's. At is where it was written.
 	Controller lookup.Controller
 	Env        *jinja.Env
@@ -115,6 +116,8 @@ type Run interface {
 	Setting(name string) (string, error)
 	// Reset makes the next use of the host log in afresh.
 	Reset(ctx context.Context) error
+	// Defaults returns what module_defaults has for another module, to which the task's hands its work.
+	Defaults(module string) (*value.Map, error)
 	// Delegate returns the keyword delegate_to, or "".
 	Delegate() string
 	// AddHost and AddGroup change the inventory, and report whether they did.

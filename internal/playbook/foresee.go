@@ -19,13 +19,18 @@ func (l *loading) foresee(t *Task) error {
 		err = cmp.Or(l.widen(t), t.checkValues())
 	}
 	uses, templateErr := t.checkTemplates()
-	l.notePlugins(uses, !t.mayFail() && len(t.Gathered("when")) == 0)
+	l.notePlugins(uses, !t.mayFail() && !l.unsure && len(t.Gathered("when")) == 0 && !t.isNever())
+	l.unsure = l.unsure || t.Kind >= Meta
 	err = cmp.Or(err, templateErr)
 	if err == nil || !t.mayFail() {
 		return err
 	}
 	l.Files.Warn(err)
 	return nil
+}
+
+func (t *Task) isNever() bool {
+	return slices.ContainsFunc(t.Gathered("tags"), func(e value.Entry) bool { return strings.Contains(value.Repr(e.Value), "never") })
 }
 
 func (t *Task) mayFail() bool {

@@ -36,6 +36,8 @@ type loading struct {
 	offer Offer
 	uses  []Use
 	size  int
+	// unsure is set after a meta task or a dynamic include, which may end the play or bring in more plugins.
+	unsure bool
 	// dynamic holds all through an Include, and including only until it has reached what it names.
 	dynamic, including bool
 }

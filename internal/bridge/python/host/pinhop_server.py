@@ -17,6 +17,7 @@ import signal
 import site
 import sys
 import tempfile
+import threading
 import time
 import traceback
 import zipfile
@@ -63,10 +64,18 @@ def use_library(path: str) -> None:
     importlib.invalidate_caches()
 
 
+def terminated(number: int, _: Any) -> None:
+    """End by the signal, once the module has removed its temporary files."""
+    atexit._run_exitfuncs()
+    signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+
+
 def run_module(request: Request, library: str, imported: Optional[int]) -> NoReturn:
     """Be the module, in a fresh fork. It writes the standard modules that it came to need to imported."""
     status, known = 0, set(sys.modules)
     try:
+        signal.signal(signal.SIGTERM, terminated)
         os.environ.update(request["environment"])
         time.tzset()
         tempfile.tempdir = None
@@ -89,6 +98,9 @@ def run_module(request: Request, library: str, imported: Optional[int]) -> NoRet
         )
     finally:
         with contextlib.suppress(BaseException):
+            for thread in threading.enumerate():
+                if not thread.daemon and thread is not threading.current_thread():
+                    thread.join()
             atexit._run_exitfuncs()
             sys.stdout.flush()
             sys.stderr.flush()

@@ -15,6 +15,7 @@ from .peer import Peer
 OPERATIONS = {
     "about": finding.about,
     "module": finding.module,
+    "group": finding.group,
     "options": finding.options,
     "pack": finding.pack,
     "has": plugins.has,

@@ -10,6 +10,7 @@ from ansible import errors
 from ansible.playbook.block import Block
 from ansible.playbook.play import Play
 from ansible.playbook.play_context import PlayContext
+from ansible.playbook.role import Role
 from ansible.playbook.task import Task
 from ansible.plugins import loader
 
@@ -18,14 +19,18 @@ from .connection import Connection
 from .peer import Peer, Request
 
 
-def _task(request: Request) -> Any:
-    block = Block(play=Play())
-    task = Task(block=block)
+def _task(peer: Peer, request: Request) -> Any:
+    task = Task(block=Block(play=Play()))
     task._ds = {}
-    for keyword, value in values.incoming(request["task"]).items():
+    for keyword, value in peer.incoming(request["task"]).items():
         setattr(task, keyword, value)
-    task._resolved_action = task.action
-    task.get_search_path = lambda: list(request["search_path"])
+    task._resolved_action = request["full_name"]
+    if values.trust is None:
+        task.resolved_action = request["full_name"]
+    task.get_search_path, task.get_path = lambda: list(request["search_path"]), lambda: request["source"]
+    if role := request.get("role"):
+        task._role = Role()
+        task._role._role_name, task._role._role_path = role["name"], role["path"]
     return task
 
 
@@ -38,17 +43,23 @@ def _current(task: Any) -> Any:
 
 
 def run(peer: Peer, request: Request) -> Any:
-    task, task_vars, context = _task(request), variables.of(peer), PlayContext()
-    for name, value in values.incoming(request["context"]).items():
+    task, task_vars, context = _task(peer, request), variables.of(peer), PlayContext()
+    for name, value in peer.incoming(request["context"]).items():
         setattr(context, name, value)
-    templar = variables.templar(request, task_vars)
+    templar = variables.templar(peer, request, task_vars)
     task._loader = files = templar._loader
-    connection = Connection(peer, context, values.incoming(request["shell"]))
+    connection = Connection(peer, context, peer.incoming(request["shell"]))
 
     def execute_module(module_name: Any = None, module_args: Any = None, *_: Any, wrap_async: Any = False, **more: Any) -> Any:
         name, arguments = module_name or task.action, task.args if module_args is None else module_args
-        details = {"job": bool(wrap_async), "lenient": bool(more.get("ignore_unknown_opts")), "check": bool(task.check_mode)}
-        return values.incoming(peer.ask("module", name=name, arguments=arguments, folder=connection._shell.tmpdir, **details))
+        details: Request = {
+            "job": bool(wrap_async),
+            "lenient": bool(more.get("ignore_unknown_opts")),
+            "check": bool(task.check_mode),
+        }
+        layers = task.environment if isinstance(task.environment, list) else [task.environment]
+        details["environment"] = [f"{key}={value}" for layer in layers if layer for key, value in layer.items()]
+        return peer.incoming(peer.ask("module", name=name, arguments=arguments, folder=connection._shell.tmpdir, **details))
 
     # On the base class, since one action may start another.
     base = importlib.import_module("ansible.plugins.action").ActionBase

@@ -51,7 +51,7 @@ def module(_: Peer, request: Request) -> Any:
     action = loader.action_loader.find_plugin_with_context(name, collection_list=collections)
     answer: dict[str, Any] = {}
     if found.resolved:
-        answer.update(path=found.plugin_resolved_path, full_name=found.resolved_fqcn, groups=_groups(found))
+        answer.update(path=found.plugin_resolved_path, full_name=found.resolved_fqcn)
     if action.resolved:
         kind = loader.action_loader.get(name, class_only=True, collection_list=collections)
         full_name = action.resolved_fqcn if action.plugin_resolved_collection else name
@@ -59,14 +59,24 @@ def module(_: Peer, request: Request) -> Any:
     return answer
 
 
-def _groups(found: Any) -> list[str]:
-    """Return the names under which module_defaults reaches a module of a collection."""
-    collection = found.plugin_resolved_collection
-    if not collection:
-        return []
-    groups = _get_collection_metadata(collection).get("action_groups") or {}
-    names = (found.resolved_fqcn, found.resolved_fqcn.removeprefix(collection + "."))
-    return [f"group/{collection}.{group}" for group, members in groups.items() if any(member in names for member in members)]
+def group(_: Peer, request: Request) -> Any:
+    """Return the full names of the modules in a group of module_defaults."""
+    names, groups = [], [request["name"] if request["name"].count(".") > 1 else "ansible.builtin." + request["name"]]
+    for full_name in groups:
+        collection, _dot, short = full_name.rpartition(".")
+        try:
+            members = (_get_collection_metadata(collection).get("action_groups") or {}).get(short, [])
+        except ValueError:  # the collection is not installed, so no task has a module of it
+            continue
+        for member in members:
+            if isinstance(member, str):
+                names.append(member if member.count(".") > 1 else f"{collection}.{member}")
+                continue
+            more = member.get("metadata", {}).get("extend_group", [])
+            for name in [more] if isinstance(more, str) else more:
+                if (extended := name if name.count(".") > 1 else f"{collection}.{name}") not in groups:
+                    groups.append(extended)
+    return names
 
 
 def options(_: Peer, request: Request) -> Any:
@@ -78,11 +88,11 @@ def options(_: Peer, request: Request) -> Any:
     return [name for option, about in documented.items() for name in (option, *about.get("aliases", ()))]
 
 
-def pack(_: Peer, request: Request) -> Any:
+def pack(peer: Peer, request: Request) -> Any:
     """Return, in base64, the zip that Ansible would send for a module."""
     task_vars = {"ansible_python_interpreter": "python3"}  # or it would want to discover one
     given = {"module_name": request["name"], "module_path": request["path"], "module_args": {}, "task_vars": task_vars}
-    given.update(templar=variables.templar(request, task_vars), module_compression="ZIP_DEFLATED")
+    given.update(templar=variables.templar(peer, request, task_vars), module_compression="ZIP_DEFLATED")
     built = modify_module(**{name: given[name] for name in inspect.signature(modify_module).parameters if name in given})
     wrapper = built[0] if isinstance(built, tuple) else built.b_module_data
     return max(re.findall(rb"UEsDB[A-Za-z0-9+/=]+", wrapper), key=len)  # which is how the signature of a zip reads in base64

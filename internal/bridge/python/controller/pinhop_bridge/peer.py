@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import socket
 import traceback
 from collections.abc import Callable, Mapping
@@ -23,11 +24,20 @@ class Peer:
 
     def serve(self, operations: Mapping[str, Callable[[Peer, Request], Any]], prepare: Callable[[Request], None]) -> None:
         self._redirect_display()
+        self._send({"pid": os.getpid()})
+        folder, environment, umask = os.getcwd(), dict(os.environ), os.umask(0o077)
         for line in self._stream:
             request = json.loads(line)
             try:
+                os.umask(umask)  # whatever the last plugin has made of these
+                os.chdir(folder)
+                if os.environ != environment:
+                    os.environ.clear()
+                    os.environ.update(environment)
+                Display().verbosity = request.get("verbosity", 0)
                 prepare(request)
-                answer = {"value": values.outgoing(operations[request["op"]](self, request))}
+                result = operations[request["op"]](self, request)
+                answer = {"value": values.outgoing(result, handles=request.get("kind") == "filter")}
             except (Exception, SystemExit) as error:
                 answer = _failure(error)
             self._send(answer)
@@ -40,6 +50,9 @@ class Peer:
         if answer["unreachable"]:
             raise errors.AnsibleConnectionFailure(answer["error"])
         raise (errors.AnsibleUndefinedVariable if answer["undefined"] else errors.AnsibleError)(answer["error"])
+
+    def incoming(self, value: Any) -> Any:
+        return values.incoming(self.ask, value)
 
     def _send(self, message: Request) -> None:
         self._stream.write(json.dumps(message).encode() + b"\n")

@@ -20,10 +20,10 @@ def _loader(request: Request) -> Any:
     return getattr(loader, request["kind"] + "_loader")
 
 
-def has(_: Peer, request: Request) -> Any:
+def has(peer: Peer, request: Request) -> Any:
     if request["kind"] == "lookup":
         return _loader(request).has_plugin(request["name"])
-    environment = variables.templar(request, {})
+    environment = variables.templar(peer, request, {})
     try:
         return bool(_evaluate(environment, f"_name is {request['kind']}", _name=request["name"]))
     except (AnsibleError, KeyError):
@@ -44,16 +44,16 @@ def _evaluate(templar: Any, expression: str, **names: Any) -> Any:
 
 def call(peer: Peer, request: Request) -> Any:
     kind, name = request["kind"], request["name"]
-    given, named = values.incoming(request["arguments"]), values.incoming(request["named"])
+    given, named = peer.incoming(request["arguments"]), peer.incoming(request["named"])
     if kind == "lookup":
-        templar = variables.templar(request, variables.of(peer))
+        templar = variables.templar(peer, request, variables.of(peer))
         if values.trust is None:
             return templar._lookup(name, *given, wantlist=True, **named)
         return _evaluate(templar, "query(_name, *_given, **_named)", _name=name, _given=given, _named=named)
 
     passed = getattr(_loader(request).get(name).j2_function, "jinja_pass_arg", None)
     seen = variables.of(peer) if passed is not None and passed.name == "context" else {}
-    templar = variables.templar(request, seen)
+    templar = variables.templar(peer, request, seen)
     if values.trust is None:
         context = templar.environment.from_string("").new_context(AnsibleJ2Vars(templar, {}), shared=True)
         apply = templar.environment.call_filter if kind == "filter" else templar.environment.call_test
