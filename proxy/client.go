@@ -27,7 +27,7 @@ type Command struct {
 	Name string
 	// DelegatedBy is the play's host, if Name is a delegate. The guards on delegation then apply.
 	DelegatedBy string
-	// Ticket, in place of a name, is a route that a task under `pinhop wrap` holds.
+	// Ticket, in place of a name, is a route that a task holds.
 	Ticket string
 
 	Line           string

@@ -28,6 +28,20 @@ func (c *Client) Reset(ctx context.Context, t Task) error {
 	return err
 }
 
+// Hold logs in by a task's route, and returns a ticket by which another process can take that route until release is called.
+func (c *Client) Hold(ctx context.Context, t Task) (ticket string, release func(), err error) {
+	conn, err := c.dial(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	m, err := c.converse(ctx, conn, t.request(wire.Hold), streams{inventory: t.Inventory})
+	if err != nil {
+		conn.Socket.Close()
+		return "", nil, err
+	}
+	return m.Result.Ticket, func() { conn.Socket.Close() }, nil
+}
+
 // Leave ends the processes that a run has parked. It starts no daemon.
 func (c *Client) Leave(ctx context.Context, runID string) error {
 	socket, err := Socket(c.Caller)

@@ -1,4 +1,4 @@
-// Package engine runs playbooks. It may import playbook, modules, inventory, resolver, proxy and report.
+// Package engine runs playbooks. It may import playbook, modules, inventory, resolver, proxy, wrap and report.
 //
 // A play runs in batches of hosts (batch.go). A batch walks the play's tree (walk.go) with all its hosts
 // in step, or, under the free strategy, with each by itself. A step runs one task on many hosts

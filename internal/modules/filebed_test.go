@@ -30,6 +30,7 @@ type fileBed struct {
 
 	check, diff bool
 	env         []string
+	way         Way
 	// tamper, if set, stands between the controller and the shell.
 	tamper func(p shell.Process, data []byte) (int, error)
 	trips  atomic.Int64
@@ -81,7 +82,7 @@ func (b *fileBed) try(module string, args ...any) (*value.Map, error) {
 		return watchedProcess{p, b}, err
 	}}
 	defer host.Release()
-	c := &Call{Ctx: b.Context(), Check: b.check, Diff: b.diff, Host: host, Name: "web", Run: b, Controller: lookup.Controller{
+	c := &Call{Ctx: b.Context(), Check: b.check, Diff: b.diff, Host: host, Name: "web", Run: b, Way: b.way, Controller: lookup.Controller{
 		Ctx: b.Context(), Config: &config.Config{Caller: config.Caller{Dir: b.project}}, Path: []string{b.project},
 		Decrypt: func(value.Vaulted) (string, error) { return "opened", nil },
 	}}

@@ -90,6 +90,7 @@ type Call struct {
 	At         value.Pos
 	Job        Job
 	Run        Run
+	Way        Way
 
 	// Written are the arguments as the task has them, before they were rendered.
 	Written *value.Map
