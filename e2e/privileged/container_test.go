@@ -57,13 +57,10 @@ func TestContainerIsEnteredThroughItsPhysicalHost(t *testing.T) {
 			      vars: {ansible_pipelining: true}
 			    - copy: {src: note, dest: /srv/copied}
 			    - fetch: {src: /srv/copied, dest: back, flat: true}
+			    - ansible.posix.synchronize: {src: note, dest: /srv/synced}
 			`)
-		copies := []string{"<hosts>/box/copied", "<hosts>/box/by-scp", "back"}
-		if !b.Native {
-			b.NeedsSynchronize()
-			b.Write("site.yml", b.Read("site.yml")+"    - ansible.posix.synchronize: {src: note, dest: /srv/synced}")
-			copies = append(copies, "<hosts>/box/synced")
-		}
+		copies := []string{"<hosts>/box/copied", "<hosts>/box/by-scp", "<hosts>/box/synced", "back"}
+		b.NeedsSynchronize()
 		b.Play().Succeeds()
 		b.SSHConfig(b.Run("pinhop", "ssh-config", "-i", "hosts").Succeeds().Stdout)
 		b.Run("ssh", "box", `echo "ssh $(whoami)" >> /srv/marks`).Succeeds()

@@ -72,6 +72,9 @@ func Choose(e value.Entry) (string, error) {
 
 // ShortName returns the name of one of Ansible's own plugins without its collection.
 func ShortName(name string) string {
+	if name == "ansible.posix.synchronize" {
+		return "synchronize"
+	}
 	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
 }
 

@@ -68,11 +68,11 @@ func WithAnsible(t testing.TB, playbook string) *Bed {
 	return b
 }
 
-// NeedsSynchronize checks for rsync and for ansible.posix, which ansible-core alone does not have.
+// NeedsSynchronize checks for rsync and, unless the bed is Native, for ansible.posix, which ansible-core alone does not have.
 func (b *Bed) NeedsSynchronize() {
 	b.T.Helper()
 	Program(b.T, "rsync")
-	if b.Run("ansible-doc", "--snippet", "ansible.posix.synchronize").Count("dest_port") == 0 {
+	if !b.Native && b.Run("ansible-doc", "--snippet", "ansible.posix.synchronize").Count("dest_port") == 0 {
 		Lacking(b.T, "the ansible.posix collection")
 	}
 }
