@@ -89,7 +89,7 @@ func TestResetConnectionLogsInAgainButKeepsTheBastion(t *testing.T) {
 }
 
 func TestRebootWaitsForTheHostToComeBack(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		b.Hosts("bastion", "db")
 		db := b.Host("db")
 		b.Write("hosts", "web\ndb ansible_host=<db> ansible_ssh_common_args='-J <bastion>'")
@@ -158,7 +158,7 @@ func TestCommandThatIsCutOffFailsAndIsNotRepeated(t *testing.T) {
 }
 
 func TestSynchronizeTakesTheRouteAndChecksTheKey(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
 		b.NeedsSynchronize()
 		b.Hosts("bastion")
 		db := b.Start(host{Name: "db", Key: "db"})
@@ -189,7 +189,7 @@ func TestSynchronizeTakesTheRouteAndChecksTheKey(t *testing.T) {
 }
 
 func TestSynchronizeGoesWhereTheTaskSays(t *testing.T) {
-	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
+	testbed.EachEngine(t, func(_ *testing.T, b *bed) {
 		b.NeedsSynchronize()
 		b.Hosts("far", "named")
 		// A relative path starts from the real home, so these hosts' rsync starts from their own.
@@ -209,6 +209,58 @@ func TestSynchronizeGoesWhereTheTaskSays(t *testing.T) {
 		b.Play().Succeeds()
 		b.Holds(marks{"far": "not the controller", "named": "not the play's host"})
 	})
+}
+
+func TestSynchronizeKeepsItsRouteWhateverTheTaskSets(t *testing.T) {
+	b := testbed.WithPlay(t)
+	b.NeedsSynchronize()
+	b.Hosts("db", "other")
+	b.Write("hosts", "db ansible_host=<db>\nother ansible_host=<other>")
+	b.Write("note", "copied\n")
+	b.Playbook(`
+		- hosts: db
+		  tasks:
+		    - ansible.posix.synchronize: {src: note, dest: <hosts>/db/marks, rsync_opts: [-e false]}
+		      environment: {PINHOP_RUNTIME_DIR: <dir>/elsewhere}
+		      delegate_to: localhost
+		      connection: local
+		- hosts: db
+		  connection: local
+		  tasks:
+		    - ansible.posix.synchronize: {src: note, dest: <dir>/stray}
+		      delegate_to: other
+		`)
+	b.Play().Fails("local-delegate")
+	b.Holds(marks{"db": "copied"})
+	wantLogins(t, b.Host("db"), 1)
+}
+
+func TestWaitForConnectionOutlastsAHostThatIsDown(t *testing.T) {
+	b := testbed.WithPlay(t)
+	b.Hosts("db")
+	b.Write("hosts", "db ansible_host=<db>")
+	b.Playbook(`
+		- hosts: db
+		  tasks:
+		    - wait_for_connection: {timeout: 0}
+		      ignore_errors: true
+		    - file: {path: <dir>/tried, state: directory}
+		      delegate_to: localhost
+		    - wait_for_connection: {sleep: 0}
+		    - mark: up
+		    - wait_for_connection:
+		    - mark: again
+		    - wait_for_connection:
+		      delegate_to: ""
+		`)
+	db := b.Host("db")
+	db.PowerOff()
+	wait := b.Launch(b.Command(b.PlayLine()...))
+	testbed.Await(t, "the first try", func() bool { _, err := os.Stat(b.Path("tried")); return err == nil })
+	db.PowerOn()
+	wait().Fails("timed out waiting", "empty-delegate").Hides("UNREACHABLE")
+	b.Holds(marks{"db": "up, again"})
+	wantLogins(t, db, 2)
 }
 
 func TestOtherConnectionsAndOwnSSHPassThrough(t *testing.T) {

@@ -86,6 +86,17 @@ func (m *Match) group(name string) (string, error) {
 	return m.text[start:end], nil
 }
 
+// Groups returns the text of each group from the first on, or nil for one that took no part.
+func (m *Match) Groups() []any {
+	groups := make([]any, m.found.GroupCount()-1)
+	for i := range groups {
+		if len(m.found.GroupByNumber(i+1).Captures) > 0 {
+			groups[i], _ = m.group(strconv.Itoa(i + 1)) // the number is in range
+		}
+	}
+	return groups
+}
+
 // offset returns the size of so many characters at the start of text.
 func offset(text string, characters int) (size int) {
 	for range characters {
