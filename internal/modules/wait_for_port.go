@@ -64,9 +64,10 @@ const (
 	fi
 	case $(nc -h 2>&1) in *[[:space:]]-z[[:space:],]*) if nc -z -w %[1]d %[2]s; then say open; else say closed; fi; esac`
 	// The outer limit is for the whole try, and the inner for a connection that is neither made nor refused.
+	// BusyBox's cat would splice, which locks the pipe, with what it has put there, until the server sends more.
 	listenByBash = `{ command -v bash && command -v timeout; } >/dev/null || exit
 	{ _said=$(timeout %[3]d bash -c '{ sleep %[1]d; kill $$; } >/dev/null 2>&1 & exec 3<>"/dev/tcp/$0/$1"; _made=$?; kill $!
-		[ $_made = 0 ] && exec cat <&3' %[2]s 2>&1 >&4); } 4>&1
+		[ $_made = 0 ] && exec dd bs=4096 <&3' %[2]s 2>&1 >&4); } 4>&1
 	case $_said in *"No such file"*) ;; *) say closed; esac`
 )
 
