@@ -33,8 +33,6 @@ func (w way) Fact(name string) string {
 	return text
 }
 
-func (w way) Defaults(other *modules.Module) (*value.Map, error) { return w.k.defaults(other) }
-
 func (w way) Peer(ctx context.Context, overrides map[string]string) (*modules.Peer, error) {
 	local, err := w.OnController(ctx)
 	if err != nil {

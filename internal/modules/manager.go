@@ -55,7 +55,7 @@ func (m manager) handOver(c *Call, use string) error {
 // runAs runs the manager with the task's arguments over that module's own module_defaults.
 func (m manager) runAs(c *Call, name, guard string) error {
 	module := Find(name)
-	args, err := c.Way.Defaults(module)
+	args, err := c.Run.Defaults(name)
 	if err != nil {
 		return err
 	}

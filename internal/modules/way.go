@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/pinhop/pinhop/internal/shell"
-	"github.com/pinhop/pinhop/internal/value"
 )
 
 // Way is what modules need of the way to a task's host, beyond a shell there.
@@ -13,8 +12,6 @@ type Way interface {
 	OnController(ctx context.Context) (bool, error)
 	// Fact returns a fact, named without "ansible_", of the host that the task runs on, or "" if it has not been gathered.
 	Fact(name string) string
-	// Defaults returns the arguments that module_defaults would give the task if it were of another module.
-	Defaults(other *Module) (*value.Map, error)
 	// Peer returns the play's host as seen from where rsync runs, or nil if that is the same machine.
 	// Overrides are connection variables that beat all others.
 	Peer(ctx context.Context, overrides map[string]string) (*Peer, error)

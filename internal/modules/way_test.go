@@ -26,7 +26,7 @@ func (w *fakeWay) OnController(context.Context) (bool, error) { return w.local, 
 func (w *fakeWay) Reset(context.Context) error                { w.resets++; return nil }
 func (w *fakeWay) Fact(name string) string                    { return w.facts[name] }
 func (w *fakeWay) Setting(string) (string, error)             { return "", nil }
-func (w *fakeWay) Defaults(*Module) (*value.Map, error)       { return w.defaults.Clone(), nil }
+func (w *fakeWay) Defaults(string) (*value.Map, error)        { return w.defaults.Clone(), nil }
 
 func (w *fakeWay) Peer(context.Context, map[string]string) (*Peer, error) { return w.peer, nil }
 
