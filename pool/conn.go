@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -25,6 +26,7 @@ type conn struct {
 	// As in OpenSSH, such a host gets no password and no agent.
 	guarded bool
 	since   time.Time
+	told    atomic.Bool // to an Asker's Used
 
 	ctx   context.Context // its cause says why the connection ended
 	close context.CancelCauseFunc

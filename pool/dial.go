@@ -34,7 +34,7 @@ func (p *Pool) startDial(g *group, hop *resolver.Hop, creds *credentials) *dial 
 	d := &dial{group: g, hop: hop, joined: make(chan struct{})}
 	p.running.Go(func() {
 		<-d.joined
-		c, err := p.connect(p.ctx, hop, creds, Asker{d.ask, d.warn})
+		c, err := p.connect(p.ctx, hop, creds, Asker{Ask: d.ask, Warn: d.warn})
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if d.conn, d.err, g.dial = c, err, nil; err == nil {

@@ -50,6 +50,7 @@ func (p *Pool) Resume(hop *resolver.Hop, key string, who Asker) (owner any) {
 			p.retire(c)
 		} else if p.pins.checkAndRecord(hop, c.hostKey, c.peer, who) == nil {
 			s.name = hop.Name
+			p.tell(who, hop, c)
 			return parked.owner
 		}
 		s.Close() // a new session meets the same trouble, and explains it

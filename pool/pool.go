@@ -46,11 +46,14 @@ type Pool struct {
 	logins int // numbers the connections
 }
 
-// Asker is the person on whose behalf a request is made. Either function may be nil.
+// Asker is the person on whose behalf a request is made. Any function may be nil.
 type Asker struct {
 	// Ask puts a question, and returns ErrCannotAsk if there is no terminal to put it on.
 	Ask  func(ctx context.Context, question string, secret bool) (string, error)
 	Warn func(message string)
+	// Used is told the way that a request took, jump hosts first, before anything is sent on it. For a
+	// request that did not arrive, it is told only of logins that were made for it.
+	Used func(way []Use, arrived bool)
 }
 
 // ErrCannotAsk says that nobody is there to answer a question.

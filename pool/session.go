@@ -60,8 +60,9 @@ func (s *Session) Lost() error {
 func (p *Pool) Login(ctx context.Context, hop *resolver.Hop, who Asker) (release func(), err error) {
 	c, err := p.acquire(ctx, hop, who, false)
 	if err != nil {
-		return nil, explain(err, hop)
+		return nil, p.fail(who, hop, err)
 	}
+	p.tell(who, hop, c)
 	return sync.OnceFunc(func() { p.release(c, false) }), nil
 }
 
@@ -71,10 +72,11 @@ func (p *Pool) Session(ctx context.Context, hop *resolver.Hop, who Asker) (*Sess
 	for strikes, losses := 0, 0; ; {
 		c, err := p.acquire(ctx, hop, who, true)
 		if err != nil {
-			return nil, explain(err, hop)
+			return nil, p.fail(who, hop, err)
 		}
 		channel, requests, err := c.open(ctx, "session", nil, hop.Timing.Connect)
 		if err == nil {
+			p.tell(who, hop, c)
 			return &Session{
 				Channel: channel, Requests: requests, ForwardsAgent: hop.ForwardAgent != "" && !c.guarded,
 				name: hop.Name, pool: p, conn: c, release: p.granted(c),
@@ -100,7 +102,7 @@ func (p *Pool) Session(ctx context.Context, hop *resolver.Hop, who Asker) (*Sess
 		}
 		p.release(c, true)
 		if err != nil {
-			return nil, explain(err, hop)
+			return nil, p.fail(who, hop, err)
 		}
 		sleep(ctx, time.Duration(strikes*strikes)*5*time.Millisecond)
 	}

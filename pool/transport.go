@@ -35,9 +35,15 @@ func (p *Pool) Tunnel(ctx context.Context, hop *resolver.Hop, who Asker) (Stream
 			command.Close()
 			return commandFailed(net.JoinHostPort(address, strconv.Itoa(hop.Port)), hop).withDetails(said...)
 		}
+		if err == nil {
+			p.tell(who, hop.Via, via, Use{Hop: hop, Address: address})
+		}
 		return err
 	})
-	return stream, explain(err, hop)
+	if err != nil {
+		return nil, p.fail(who, hop, err)
+	}
+	return stream, nil
 }
 
 // Forward returns a byte pipe to a port as hop sees it.

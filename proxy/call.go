@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pinhop/pinhop/config"
@@ -33,6 +34,9 @@ type call struct {
 	input   *io.PipeReader
 	answers chan *wire.Answer
 	raw     chan struct{} // closed once the client has left framing behind
+
+	login      atomic.Pointer[record] // one that no session has taken over yet
+	unrecorded atomic.Bool            // the client has been warned that the ledger cannot be written
 
 	asking  sync.Mutex // one query at a time
 	queries int

@@ -33,7 +33,7 @@ type daemon struct {
 
 	clients  atomic.Int64 // connected now
 	accepted atomic.Int64
-	tickets  sync.Map // to *resolver.Route
+	tickets  sync.Map // to ticket
 	lent     sync.Map // from *remote.Process to its run's ID
 	warned   *lru.Cache[[2]string, struct{}]
 	// lines reads inventories only to find the line of a variable.

@@ -6,13 +6,14 @@ import (
 	"errors"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/ledger"
 	"github.com/pinhop/pinhop/internal/remote"
 	"github.com/pinhop/pinhop/internal/wire"
 	"github.com/pinhop/pinhop/resolver"
 )
 
 // api is the door for programs: run, put, fetch and reset, by name and variables.
-func (c *call) api() (*wire.Result, error) {
+func (c *call) api() (result *wire.Result, err error) {
 	if c.req.Op == wire.Identify {
 		cfg, req, err := c.prepare(resolver.ForTask)
 		if err != nil {
@@ -22,15 +23,23 @@ func (c *call) api() (*wire.Result, error) {
 		return &wire.Result{Name: name}, err
 	}
 
-	route, err := c.taskRoute()
+	rec := c.record("api", kinds[c.req.Op])
+	defer func() {
+		if c.req.Op == wire.Run && err == nil {
+			rec.end(&result.ExitStatus, nil)
+		} else if c.req.Op != wire.Reset {
+			rec.end(nil, err)
+		}
+	}()
+	route, err := c.taskRoute(rec)
 	if err != nil {
 		return nil, err
 	}
-	result := &wire.Result{Name: route.Name, Connection: route.Connection}
+	result = &wire.Result{Name: route.Name, Connection: route.Connection}
 	if route.Container != nil {
 		result.ContainerUser = route.Container.User
 	}
-	host := remote.Host{Pool: c.pool, Route: route, Asker: c.asker()}
+	host := remote.Host{Pool: c.pool, Route: route, Asker: rec.asker()}
 	switch op := c.req.Op; {
 	case op == wire.Resolve:
 	case route.Target == nil:
@@ -49,20 +58,32 @@ func (c *call) api() (*wire.Result, error) {
 	case op == wire.Reset:
 		c.pool.Reset(route.Target)
 	case op == wire.Hold:
-		return nil, c.hold(route, result)
+		return nil, c.hold(host, result, rec)
 	}
 	return result, err
 }
 
-func (c *call) taskRoute() (*resolver.Route, error) {
+// kinds holds what the ledger calls each operation.
+var kinds = map[wire.Op]string{wire.Run: "command", wire.Put: "put", wire.Fetch: "fetch", wire.Lend: "task", wire.Resolve: "task", wire.Hold: "task"}
+
+// ticket is a route that a task holds, and that task's entry in the ledger.
+type ticket struct {
+	route *resolver.Route
+	entry ledger.Entry
+}
+
+func (c *call) taskRoute(rec *record) (*resolver.Route, error) {
 	if c.req.Ticket == "" {
-		return c.route(resolver.ForTask, "")
+		return rec.route(resolver.ForTask, "")
 	}
-	route, ok := c.tickets.Load(c.req.Ticket)
+	found, ok := c.tickets.Load(c.req.Ticket)
 	if !ok {
 		return nil, errors.New("the task that this transfer belongs to is over, or its daemon has died")
 	}
-	return route.(*resolver.Route), nil
+	held := found.(ticket)
+	rec.Run, rec.Task, rec.Source, rec.Name, rec.DelegatedBy = held.entry.Run, held.entry.Task, held.entry.Source, held.entry.Name, held.entry.DelegatedBy
+	rec.take(held.route)
+	return held.route, nil
 }
 
 func (c *call) terminal(route *resolver.Route) string {
@@ -74,14 +95,14 @@ func (c *call) terminal(route *resolver.Route) string {
 
 // hold lets another process, such as the one that rsync starts, take this very route without
 // seeing its variables.
-func (c *call) hold(route *resolver.Route, result *wire.Result) error {
-	release, err := c.pool.Login(c.ctx, route.Target, c.asker())
+func (c *call) hold(host remote.Host, result *wire.Result, rec *record) error {
+	release, err := c.pool.Login(c.ctx, host.Route.Target, host.Asker)
 	if err != nil {
 		return err
 	}
 	defer release()
 	result.Ticket = rand.Text()
-	c.tickets.Store(result.Ticket, route)
+	c.tickets.Store(result.Ticket, ticket{host.Route, rec.Entry})
 	defer c.tickets.Delete(result.Ticket)
 	c.finish(result, nil)
 	<-c.ctx.Done()

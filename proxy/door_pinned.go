@@ -57,35 +57,42 @@ func (c *call) pinned() error {
 }
 
 func (c *call) loginFor(user string) (release func(), err error) {
-	route, err := c.route(resolver.ForSSH, user)
+	rec := c.record("pinned", kindLogin)
+	route, err := rec.route(resolver.ForSSH, user)
 	if err == nil {
-		release, err = c.pool.Login(c.ctx, route.Target, c.asker())
+		release, err = c.pool.Login(c.ctx, route.Target, rec.asker())
 	}
 	if err != nil {
+		rec.end(nil, err)
 		return func() {}, err
 	}
-	return release, nil
+	held := release
+	return func() {
+		held()
+		rec.end(nil, nil)
+	}, nil
 }
 
 // relay resolves each channel afresh, since one ssh may live long and an edit counts at once.
 func (c *call) relay(ctx context.Context, channel ssh.NewChannel, user string) {
-	route, err := c.route(resolver.ForSSH, user)
+	rec := c.record("pinned", map[bool]string{true: "session", false: "forward"}[channel.ChannelType() == "session"])
+	route, err := rec.route(resolver.ForSSH, user)
 	switch kind := channel.ChannelType(); {
 	case err != nil:
 	case kind == "session":
-		err = c.relaySession(ctx, channel, route)
+		err = c.relaySession(ctx, channel, route, rec)
 	case kind == "direct-tcpip" && route.Container == nil:
-		err = c.relayForward(ctx, channel, route)
+		err = c.relayForward(ctx, channel, route, rec)
 	default:
 		err = errors.New("pinhop does not relay " + kind + " channels to this host")
 	}
-	if err != nil {
+	if rec.end(rec.ExitStatus, err); err != nil {
 		c.warn(err.Error())
 		_ = channel.Reject(ssh.ConnectionFailed, "see pinhop's message") // ssh may have left
 	}
 }
 
-func (c *call) relayForward(ctx context.Context, channel ssh.NewChannel, route *resolver.Route) error {
+func (c *call) relayForward(ctx context.Context, channel ssh.NewChannel, route *resolver.Route, rec *record) error {
 	var to struct {
 		Host string
 		Port uint32
@@ -94,7 +101,7 @@ func (c *call) relayForward(ctx context.Context, channel ssh.NewChannel, route *
 	if err := ssh.Unmarshal(channel.ExtraData(), &to); err != nil {
 		return err
 	}
-	far, err := c.pool.Forward(ctx, route.Target, c.asker(), to.Host, int(to.Port))
+	far, err := c.pool.Forward(ctx, route.Target, rec.asker(), to.Host, int(to.Port))
 	if err != nil {
 		return err
 	}

@@ -11,12 +11,14 @@ import (
 )
 
 // tunnel is the door for `pinhop connect`: bytes to the host's SSH port, over shared jump hosts.
-func (c *call) tunnel() error {
-	route, err := c.route(resolver.ForTunnel, "")
+func (c *call) tunnel() (err error) {
+	rec := c.record("tunnel", "tunnel")
+	defer func() { rec.end(nil, err) }()
+	route, err := rec.route(resolver.ForTunnel, "")
 	if err != nil {
 		return err
 	}
-	far, err := c.pool.Tunnel(c.ctx, route.Target, c.asker())
+	far, err := c.pool.Tunnel(c.ctx, route.Target, rec.asker())
 	if err != nil {
 		return err
 	}

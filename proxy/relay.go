@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"sync"
@@ -20,8 +21,8 @@ import (
 //     channel is closed.
 //
 // Input is never waited for. If ssh closes first, the host's side is closed at once.
-func (c *call) relaySession(ctx context.Context, channel ssh.NewChannel, route *resolver.Route) error {
-	far, err := c.pool.Session(ctx, route.Target, c.asker())
+func (c *call) relaySession(ctx context.Context, channel ssh.NewChannel, route *resolver.Route, rec *record) error {
+	far, err := c.pool.Session(ctx, route.Target, rec.asker())
 	if err != nil {
 		return err
 	}
@@ -41,7 +42,7 @@ func (c *call) relaySession(ctx context.Context, channel ssh.NewChannel, route *
 	}()
 
 	exited := make(chan bool, 1)
-	go func() { exited <- passExit(far.Requests, near) }()
+	go func() { exited <- passExit(far.Requests, near, rec) }()
 	var outputs sync.WaitGroup
 	for to, from := range map[io.Writer]io.Reader{near: far, near.Stderr(): far.Stderr()} {
 		outputs.Go(func() { _, _ = io.Copy(to, from) }) // a failed write means that ssh has closed
@@ -51,16 +52,22 @@ func (c *call) relaySession(ctx context.Context, channel ssh.NewChannel, route *
 	if !<-exited {
 		select {
 		case <-nearClosed:
+			rec.end(nil, context.Canceled)
 		default:
-			c.warn(far.Lost().Error())
+			lost := far.Lost()
+			c.warn(lost.Error())
+			rec.end(nil, lost)
 		}
 	}
 	return nil
 }
 
 // passExit passes on the host's requests, and reports whether one said how the command ended.
-func passExit(requests <-chan *ssh.Request, near ssh.Channel) (exited bool) {
+func passExit(requests <-chan *ssh.Request, near ssh.Channel, rec *record) (exited bool) {
 	for request := range requests {
+		if request.Type == "exit-status" && len(request.Payload) == 4 {
+			rec.ExitStatus = new(int(binary.BigEndian.Uint32(request.Payload)))
+		}
 		exited = exited || request.Type == "exit-status" || request.Type == "exit-signal"
 		if !request.WantReply {
 			_, _ = near.SendRequest(request.Type, false, request.Payload) // ssh may have left

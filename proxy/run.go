@@ -16,15 +16,21 @@ type Task struct {
 	// Name and DelegatedBy are as in Command.
 	Name, DelegatedBy string
 	Inventory         resolver.Inventory
+	// Title and Source are the task's name and place, for the ledger. They must hold nothing secret.
+	Title, Source string
+	// Tally, if it and Title are set, is told what each request came to. Host is empty unless one was reached.
+	Tally func(host string, logins int, refused bool)
 }
 
+func (t Task) streams() streams { return streams{inventory: t.Inventory, tally: t.Tally} }
+
 func (t Task) request(op wire.Op) wire.Request {
-	return wire.Request{Op: op, RunID: t.RunID, Name: t.Name, DelegatedBy: t.DelegatedBy}
+	return wire.Request{Op: op, RunID: t.RunID, Name: t.Name, DelegatedBy: t.DelegatedBy, Task: t.Title, Source: t.Source}
 }
 
 // Reset makes the next task for this one's route log in afresh.
 func (c *Client) Reset(ctx context.Context, t Task) error {
-	_, err := c.request(ctx, t.request(wire.Reset), streams{inventory: t.Inventory})
+	_, err := c.request(ctx, t.request(wire.Reset), t.streams())
 	return err
 }
 
@@ -34,7 +40,7 @@ func (c *Client) Hold(ctx context.Context, t Task) (ticket string, release func(
 	if err != nil {
 		return "", nil, err
 	}
-	m, err := c.converse(ctx, conn, t.request(wire.Hold), streams{inventory: t.Inventory})
+	m, err := c.converse(ctx, conn, t.request(wire.Hold), t.streams())
 	if err != nil {
 		conn.Socket.Close()
 		return "", nil, err
@@ -70,7 +76,7 @@ func (c *Client) Borrow(ctx context.Context, t Task, key, line string, terminal 
 	if req.Key, req.Command, req.TTY = key, []byte(line), "never"; terminal {
 		req.TTY = "wanted"
 	}
-	m, err := c.converse(ctx, conn, req, streams{inventory: t.Inventory})
+	m, err := c.converse(ctx, conn, req, t.streams())
 	if err != nil {
 		conn.Socket.Close()
 		return nil, err

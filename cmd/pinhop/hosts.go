@@ -11,6 +11,7 @@ import (
 	"github.com/pinhop/pinhop/internal/hostsfile"
 	"github.com/pinhop/pinhop/internal/prompt"
 	"github.com/pinhop/pinhop/internal/sshblock"
+	"github.com/pinhop/pinhop/internal/words"
 	"github.com/pinhop/pinhop/resolver"
 )
 
@@ -48,7 +49,7 @@ func hostsCommand() *cobra.Command {
 			}
 			changed, err := hostsfile.Write(file, text)
 			if err == nil {
-				fmt.Printf("%s %s %s\n", file, map[bool]string{true: "now has", false: "already has"}[changed], count(len(lines), "line")+" of pinhop's")
+				fmt.Printf("%s %s %s\n", file, map[bool]string{true: "now has", false: "already has"}[changed], words.Count(len(lines), "line")+" of pinhop's")
 			}
 			return err
 		},

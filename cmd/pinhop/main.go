@@ -69,7 +69,7 @@ func execute(ctx context.Context) error {
 	}
 	root.PersistentFlags().String("config", "", "use `FILE` in place of pinhop.yaml")
 	root.AddCommand(playCommand(), wrapCommand(), connectCommand(), sshConfigCommand(), explainCommand(), inventoryCommand(), hostsCommand(),
-		statusCommand(), forgetCommand(), stopCommand(), daemonCommand(), demoCommand(), askCommand())
+		statusCommand(), logCommand(), forgetCommand(), stopCommand(), daemonCommand(), demoCommand(), askCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !began {
 		return exitError{fmt.Errorf("%w\nhint: see `%s --help`", err, cmd.CommandPath()), statusUsage}
@@ -155,11 +155,4 @@ func printJSON(out io.Writer, v any) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(v)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

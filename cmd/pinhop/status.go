@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/words"
 	"github.com/pinhop/pinhop/proxy"
 )
 
@@ -49,7 +50,7 @@ func statusCommand() *cobra.Command {
 }
 
 func printDaemon(daemon proxy.Status) error {
-	fmt.Printf("daemon %d on %s: %s\n", daemon.PID, daemon.Socket, count(len(daemon.Connections), "connection"))
+	fmt.Printf("daemon %d on %s: %s\n", daemon.PID, daemon.Socket, words.Count(len(daemon.Connections), "connection"))
 	if len(daemon.Connections) == 0 {
 		return nil
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/pinhop/pinhop/internal/words"
 )
 
 func stopCommand() *cobra.Command {
@@ -22,7 +24,7 @@ func stopCommand() *cobra.Command {
 				fmt.Println("no daemon is running")
 			}
 			for _, daemon := range stopped {
-				fmt.Printf("stopped daemon %d, which had %s\n", daemon.PID, count(len(daemon.Connections), "connection"))
+				fmt.Printf("stopped daemon %d, which had %s\n", daemon.PID, words.Count(len(daemon.Connections), "connection"))
 			}
 			return err
 		},

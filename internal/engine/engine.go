@@ -90,6 +90,7 @@ type run struct {
 	startAt string
 	mu      sync.Mutex
 	stats   *value.Map
+	tally   tally
 }
 
 var errInterrupted = errors.New("interrupted")
@@ -102,6 +103,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) int {
 	defer r.abort(nil)
 	warnings, err := r.readSettings()
 	r.console = newConsole(r)
+	defer r.sumUp()
 	defer context.AfterFunc(ctx, r.interrupt)()
 	for _, warning := range warnings {
 		r.Warn(warning)
@@ -157,6 +159,7 @@ func (r *run) all() (status int, err error) {
 		return statusError, err
 	}
 
+	r.tally.begun = true
 	defer r.leave()
 	defer r.watch()()
 	for i := 0; i < len(books) && status == 0 && err == nil; i++ {

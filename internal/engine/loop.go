@@ -21,6 +21,8 @@ type job struct {
 	// Until turn is closed, if there is one, events are held.
 	turn <-chan struct{}
 	held []report.Event
+	// counted is guarded by the mutex of the run's tally.
+	counted bool
 }
 
 func (j *job) tell(events ...report.Event) {

@@ -52,7 +52,10 @@ func (t *target) request() resolver.Request {
 }
 
 func (t *target) forDaemon() proxy.Task {
-	return proxy.Task{RunID: t.id, Name: t.name, DelegatedBy: t.delegatedBy, Inventory: t}
+	return proxy.Task{
+		RunID: t.id, Name: t.name, DelegatedBy: t.delegatedBy, Inventory: t,
+		Title: t.writtenName(), Source: t.task.At.String(), Tally: t.count,
+	}
 }
 
 // host returns the one that is meant. If the name is refused, that comes again when something is sent.
@@ -233,6 +236,7 @@ func (t *target) machine() string {
 func (t *target) resolve(ctx context.Context) (*resolver.Route, error) {
 	route, err := t.resolver.Resolve(ctx, t.cfg, t.request())
 	if err != nil {
+		t.recordRefusal(ctx, err)
 		return nil, err
 	}
 	for _, warning := range route.Warnings {

@@ -5,7 +5,7 @@
 //
 //	daemon: Hello
 //	client: Request
-//	daemon: any number of Query, each met by an Answer, and of Warning
+//	daemon: any number of Query, each met by an Answer, and of Warning and Tally
 //	daemon: Ready, if the request takes input; the client may then send Input and End
 //	daemon: Output and Errors, and at last Result or Failure
 //

@@ -21,6 +21,7 @@ type Message struct {
 	Answer  *Answer  `json:"answer,omitempty"`
 	Warning string   `json:"warning,omitempty"`
 	Ready   bool     `json:"ready,omitempty"`
+	Tally   *Tally   `json:"tally,omitempty"`
 	Lent    *Lent    `json:"lent,omitempty"`
 	Result  *Result  `json:"result,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
@@ -67,6 +68,9 @@ type Request struct {
 	FallbackConfig string `json:"fallback_config,omitempty"`
 	// RunID is equal for the requests of one run, which gets each warning once.
 	RunID string `json:"run_id,omitempty"`
+	// Task and Source are the task's name and place as they are written, for the ledger. With Task, the client is sent a Tally.
+	Task   string `json:"task,omitempty"`
+	Source string `json:"source,omitempty"`
 
 	Command []byte `json:"command,omitempty"`
 	Path    []byte `json:"path,omitempty"`
@@ -109,6 +113,13 @@ type Var struct {
 	resolver.Var
 	OfHost  string `json:"of_host,omitempty"`
 	OfGroup string `json:"of_group,omitempty"`
+}
+
+// Tally is what a request adds to the line that ends a run. Host is set if it was reached.
+type Tally struct {
+	Host    string `json:"host"`
+	Logins  int    `json:"logins"`
+	Refused bool   `json:"refused"`
 }
 
 // Lent says that the process is the client's to write to. One that was just started has no note.

@@ -1,8 +1,9 @@
-// Package words splits and quotes shell words. It imports nothing else from pinhop.
+// Package words splits and quotes shell words, and counts nouns. It imports nothing else from pinhop.
 package words
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 )
 
@@ -93,4 +94,12 @@ func Cut(text string) (first, rest string, err error) {
 	}
 	all, err := Split(text)
 	return strings.Join(all, ""), "", err
+}
+
+// Count returns a number and a noun, in the plural unless the number is one.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/ledger"
 	"github.com/pinhop/pinhop/internal/wire"
 	"github.com/pinhop/pinhop/internal/words"
 	"github.com/pinhop/pinhop/proxy"
@@ -33,6 +34,7 @@ type settings struct {
 	Program        string `json:"program"`
 	Socket         string `json:"socket"`
 	RunID          string `json:"run_id"`
+	RunName        string `json:"run_name"`
 	FallbackConfig string `json:"fallback_config"`
 	// Replaced holds, for each variable that wrap set, its value and the user's, if there was one.
 	Replaced    map[string]replacement `json:"replaced"`
@@ -70,6 +72,7 @@ func Environment(cfg *config.Config, argv []string) ([]string, error) {
 		Protocol: wire.Protocol, Program: self, Socket: socket, RunID: rand.Text(), FallbackConfig: cfg.File.Path,
 		Replaced: map[string]replacement{}, Variables: resolver.Variables(), Connections: resolver.Connections(),
 	}
+	s.RunName = ledger.RunName(s.RunID)
 	replace := func(name, ours string) {
 		s.Replaced[name] = replacement{ours, env.get(name)}
 		env.set(name, &ours)

@@ -16,7 +16,7 @@ from typing import Any
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
-from . import settings, terminal
+from . import settings, tally, terminal
 
 Message = dict[str, Any]
 
@@ -35,10 +35,10 @@ class Overdue(Exception):
 class Call:
     """A request under way. Reads and writes share one loop, so that neither can stall the other."""
 
-    def __init__(self, request: Message, answer: Callable[[str, str], Message]) -> None:
+    def __init__(self, request: Message, answer: Callable[[str, str], Message], task: str = "") -> None:
         self.result: Message = {}
         self.deadline: float | None = None  # of time.monotonic; past it, events raises Overdue
-        self._answer = answer
+        self._answer, self._task = answer, task
         self._incoming = bytearray()
         self._outgoing = bytearray()
         self._input: Iterator[bytes] | None = None
@@ -75,6 +75,8 @@ class Call:
                 raise (AnsibleConnectionFailure if failure["unreachable"] else AnsibleActionFail)(f"pinhop: {failure['text']}")
             if "warning" in message:
                 Display().warning(f"pinhop: {message['warning']}")
+            elif "tally" in message:
+                tally.add(self._task, message["tally"])
             elif "query" in message:
                 self._send_message({"answer": self._meet(message["query"])})
             elif "ready" in message:

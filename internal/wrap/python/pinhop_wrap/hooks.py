@@ -14,13 +14,14 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.executor.task_executor import TaskExecutor
+from ansible.executor.task_queue_manager import TaskQueueManager
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import connection_loader
 from ansible.plugins.strategy import StrategyBase
 from ansible.template import Templar
 from ansible.utils.display import Display
 
-from . import connection, rsync, settings
+from . import connection, rsync, settings, tally
 from .work import Work
 
 Method = Callable[..., Any]
@@ -42,6 +43,7 @@ def install() -> None:
         _around(TaskExecutor, "_calculate_delegate_to", _calculate_delegate_to)
     _around(StrategyBase, "_execute_meta", _execute_meta)
     _around(ActionBase, "_execute_module", _execute_module)
+    _around(TaskQueueManager, "run", _run_play)
     settings.restore()
 
 
@@ -54,6 +56,11 @@ def _around(owner: Any, name: str, hook: Method) -> None:
         return hook(original, *args, **kwargs)
 
     setattr(owner, name, hooked)
+
+
+def _run_play(original: Method, manager: Any, play: Any) -> Any:
+    tally.begin()
+    return original(manager, play)
 
 
 def _execute(original: Method, executor: Any, *args: Any, **kwargs: Any) -> Any:

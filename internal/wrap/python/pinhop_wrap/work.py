@@ -29,6 +29,13 @@ def _play_of(task: Any) -> Any:
     return task._play
 
 
+def _written_name(task: Any) -> str:
+    """Return a task's name before it was rendered, since a variable may hold a secret."""
+    written = getattr(task, "_ds", None) or {}
+    name = str(written.get("name") or task.action)
+    return f"{task._role.get_name()} : {name}" if task._role else name
+
+
 class Work:
     def __init__(
         self, host: Any, task: Any, variables: dict[str, Any], templar: Any, password: str | None, delegate: str | None
@@ -74,8 +81,12 @@ class Work:
             "has_inventory": True,
             "fallback_config": settings.FALLBACK_CONFIG,
             "run_id": settings.RUN_ID,
+            "task": _written_name(self._task),
+            "source": places.shorten(self._task.get_path() or ""),
         }
-        with contextlib.closing(Call({**request, **details}, self._answer)) as call:
+        with contextlib.closing(
+            Call({**request, **details}, self._answer, f"{os.getpid()} {self._task._uuid} {self._host.name}")
+        ) as call:
             yield call
 
     def ask(self, op: str) -> Message:
