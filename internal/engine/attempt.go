@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/jinja"
 	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/report"
@@ -37,6 +38,15 @@ func (a *attempt) end() *outcome {
 	own := keywords{scope: a.k.scope} // one that cannot be rendered is not true
 	a.ignored = a.status == report.Failed && own.flag("ignore_errors") || a.status == report.Unreachable && own.flag("ignore_unreachable")
 	return a.outcome
+}
+
+// fail words the msg as Ansible would, if the playbook provides for the failure and so may look into it.
+func (a *attempt) fail(err error) {
+	if a.outcome.fail(err); a.task.MayFail() {
+		if words := jinja.AnsiblesWords(err); words != "" {
+			a.result.Put("msg", words)
+		}
+	}
 }
 
 func (a *attempt) skip(unmet any) {

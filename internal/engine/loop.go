@@ -100,7 +100,7 @@ func (o *outcome) event(j *job, kind report.Kind) report.Event {
 				e.Result.Put(key, v)
 			}
 		}
-		e.Label, e.Verbose, e.Diff, e.Delegate, e.Address = censored, false, false, j.shownDelegate(o), ""
+		e.Label, e.Verbose, e.Quiet, e.Diff, e.Delegate, e.Address = censored, false, false, false, j.shownDelegate(o), ""
 	} else if o.lost() {
 		e.Text = o.explanation
 	}

@@ -44,3 +44,12 @@ func distance(a, b string) int {
 	}
 	return row[len(b)]
 }
+
+// Slips counts the slips of the hand between two words: as distance, but two neighbours that have changed places are one.
+func Slips(a, b string) int {
+	fewest := distance(a, b)
+	for i := 1; i < len(a) && fewest > 1 && fewest < 5; i++ {
+		fewest = min(fewest, 1+distance(a[:i-1]+a[i:i+1]+a[i-1:i]+a[i+1:], b))
+	}
+	return fewest
+}

@@ -157,7 +157,10 @@ func (f *frame) item(owner, key any) any {
 	if _, undefined := owner.(*failure); undefined {
 		return owner
 	}
-	return f.undefined("the %s has no %s", typeName(owner), value.Repr(f.settle(key)))
+	shown := value.Repr(f.settle(key))
+	missing := f.undefined("the %s has no %s", typeName(owner), shown)
+	missing.name = shown
+	return missing.worded("object of type '" + typeName(owner) + "' has no attribute " + shown)
 }
 
 func (r *run) ownItem(owner, key any) (any, bool) {

@@ -50,9 +50,10 @@ func (f *frame) invoke(target any, c call) any {
 type builtins map[string]func(*args) any
 
 type builtin struct {
-	name      string
-	code      func(*args) any
-	signature func() *signature
+	// kind is its table's, and empty for a plugin.
+	kind, name string
+	code       func(*args) any
+	signature  func() *signature
 }
 
 type signature struct {
@@ -108,7 +109,7 @@ func (t *table) add(collections string, all builtins) {
 		names, parameters, _ := strings.Cut(strings.TrimSuffix(text, ")"), "(")
 		signature := sync.OnceValue(func() *signature { return parseSignature(parameters) })
 		for name := range strings.SplitSeq(names, "|") {
-			t.byName[name] = &builtin{name, code, signature}
+			t.byName[name] = &builtin{t.kind, name, code, signature}
 			for collection := range strings.FieldsSeq(collections) {
 				t.byName[collection+"."+name] = t.byName[name]
 			}
@@ -129,6 +130,9 @@ func (t *table) names() []string { return slices.Sorted(maps.Keys(t.byName)) }
 // default further on can take its place.
 func (b *builtin) apply(f *frame, c call) any {
 	v := f.attempt(func() any { return b.call(f, c) })
+	if failed, ok := v.(*failure); ok && !failed.undefined && !failed.final {
+		v = f.secondOpinion(b, c, failed)
+	}
 	if failed, ok := v.(*failure); ok && !failed.undefined {
 		panic(failed)
 	}

@@ -29,8 +29,13 @@ type failure struct {
 	message, hint string
 	at            place
 	undefined     bool
+	// name is the variable or the key that is undefined, in quotes, if it is one.
+	name string
 	// empty marks the result of an `if` without `else`, which is undefined but reads as "".
 	empty bool
+	// words, if set, returns Ansible's. Final says that no filter of Ansible's is to be tried in place of the one that failed.
+	words func() string
+	final bool
 }
 
 func (p place) failure(format string, args ...any) *failure {
@@ -82,9 +87,20 @@ func (r *run) attempt(do func() any) (v any) {
 
 func (r *run) fail(format string, args ...any) any { panic(r.at.failure(format, args...)) }
 
+// exceed raises a failure for going past a limit.
+func (r *run) exceed(format string, args ...any) {
+	f := r.at.failure(format, args...)
+	f.final = true
+	panic(f)
+}
+
 // must raises an error from outside the package.
 func (r *run) must(err error) {
-	if inner, ok := err.(*failure); ok { //nolint:errorlint // of a template that a lookup rendered, or from Undefined
+	if both, ok := err.(reworded); ok { //nolint:errorlint // as below
+		f := r.attempt(func() any { r.must(both.error); return nil }).(*failure)
+		f.words = both.words
+		panic(f)
+	} else if inner, ok := err.(*failure); ok { //nolint:errorlint // of a template that a lookup rendered, or from Undefined
 		inner.at = cmp.Or(inner.at, r.at)
 		panic(inner)
 	} else if explained, ok := err.(*fault.Error); ok { //nolint:errorlint // a wrapped one has more to say
@@ -103,14 +119,14 @@ func (r *run) undefined(format string, args ...any) *failure {
 // spend counts work against the limit for one rendering.
 func (r *run) spend(steps int) {
 	if r.steps += steps; r.steps > maxSteps {
-		r.fail("the template does too much work: past %d turns of loops, or as much of another kind", maxSteps/loopCost)
+		r.exceed("the template does too much work: past %d turns of loops, or as much of another kind", maxSteps/loopCost)
 	}
 }
 
 // roomFor refuses text of n times size bytes, if that is too long, before it is made.
 func (r *run) roomFor(n, size int) {
 	if size > 0 && n > maxText/size {
-		r.fail("the template makes text of more than %d MiB", maxText>>20)
+		r.exceed("the template makes text of more than %d MiB", maxText>>20)
 	}
 	r.spend(max(0, n*size) / 32)
 }
@@ -118,7 +134,7 @@ func (r *run) roomFor(n, size int) {
 // roomForItems does the same for a list.
 func (r *run) roomForItems(n, size int) {
 	if size > 0 && n > maxItems/size {
-		r.fail("the template makes a list of more than %d items", maxItems)
+		r.exceed("the template makes a list of more than %d items", maxItems)
 	}
 	r.spend(max(0, n*size))
 }
@@ -127,7 +143,7 @@ func (r *run) roomForItems(n, size int) {
 func (r *run) nested(do func()) {
 	at := r.at
 	if r.depth++; r.depth > maxDepth {
-		r.fail("variables, macros and includes are nested more than %d deep", maxDepth)
+		r.exceed("variables, macros and includes are nested more than %d deep", maxDepth)
 	}
 	r.spend(loopCost)
 	do()

@@ -61,7 +61,7 @@ func (f *frame) load(names any, required bool) (*template, value.Pos) {
 		}
 	}
 	if required {
-		f.fail("there is no template %s", f.str(names))
+		panic(f.at.failure("there is no template %s", f.str(names)).worded("Error rendering template: " + value.Repr(f.settle(names)) + " not found in search paths"))
 	}
 	return nil, value.Pos{}
 }

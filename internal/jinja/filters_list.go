@@ -64,7 +64,7 @@ func (a *args) end(index int64) any {
 	if item, ok := a.ownItem(value.Tuple(a.list(0)), index); ok {
 		return item
 	}
-	return a.undefined("%s: the sequence is empty", a.name)
+	return a.undefined("%s: the sequence is empty", a.name).worded("No " + a.name + " item, sequence was empty.")
 }
 
 func (a *args) attributes(path any) []any {

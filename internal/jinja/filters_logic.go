@@ -17,7 +17,8 @@ func init() {
 		},
 		"mandatory(v!, msg=None)": func(a *args) any {
 			if missing, undefined := a.maybe(a.v[0]).(*failure); undefined {
-				a.fail("%s", a.textOr(1, "a mandatory value is missing: "+missing.message))
+				panic(a.at.failure("%s", a.textOr(1, "a mandatory value is missing: "+missing.message)).
+					worded("The filter plugin 'ansible.builtin.mandatory' failed: " + a.textOr(1, "Mandatory variable "+strings.TrimLeft(missing.name+" not defined.", " "))))
 			}
 			return a.v[0]
 		},

@@ -54,7 +54,9 @@ func (f *frame) variable(name string) any {
 	if name == "self" {
 		return f.lineage.self()
 	}
-	return f.undefined("%q is undefined", name)
+	missing := f.undefined("%q is undefined", name)
+	missing.name = "'" + name + "'"
+	return missing.worded(missing.name + " is undefined")
 }
 
 // output keeps the type of what was printed, for as long as that is one thing.

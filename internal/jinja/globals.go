@@ -24,7 +24,7 @@ func init() {
 				return text
 			}}
 		},
-		"undef(hint='a variable that must be set is not')": func(a *args) any { return a.undefined("%s", a.printed(0)) },
+		"undef(hint='Mandatory variable has not been overridden')": func(a *args) any { return a.undefined("%s", a.printed(0)) },
 		"now(utc=False, fmt=None)": func(a *args) any {
 			now := time.Now().Truncate(time.Microsecond)
 			if a.flag(0) {

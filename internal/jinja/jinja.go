@@ -148,6 +148,12 @@ var templates, _ = lru.New[templateKey, *template](8192) // fails only for a siz
 func compiled(source string, inline bool, base syntax, origin value.Pos) *template {
 	t, ok := templates.Get(templateKey{source, inline, base})
 	if !ok {
+		defer func() {
+			if cause := recover(); cause != nil {
+				f := asFailure(cause)
+				panic(f.worded("Syntax error in template: " + f.message))
+			}
+		}()
 		t = parse(source, inline, base, origin)
 		templates.Add(templateKey{source, inline, base}, t)
 	}

@@ -155,7 +155,7 @@ func (l *lazy) render() any {
 	}
 	if l.busy {
 		r.circles++
-		return r.at.failure("the variable %q is defined in terms of itself", l.name)
+		return r.at.failure("the variable %q is defined in terms of itself", l.name).worded("Recursive loop detected in template: maximum recursion depth exceeded")
 	}
 	l.busy = true
 	defer func() { l.busy = false }()

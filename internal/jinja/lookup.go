@@ -10,6 +10,7 @@ import (
 func lookup(a *args) any {
 	name := strings.TrimPrefix(strings.TrimPrefix(a.text(0), "ansible.builtin."), "ansible.legacy.")
 	asked, lenient := a.take("wantlist", false), a.take("errors", nil)
+	a.take("allow_unsafe", nil) // as in 2.20, what a lookup finds is never rendered
 	wantList := a.name != "lookup" || a.truth(asked)
 	if name == "first_found" { // a choice that is undefined is one that is not found
 		a.rest = a.definedParts(&value.List{Items: a.rest}, 0).(*value.List).Items
@@ -68,12 +69,14 @@ func (r *run) definedParts(v any, depth int) any {
 func (a *args) lookedUp(name string) []any {
 	if name == "vars" {
 		return mapped(a.rest, func(term any) any {
-			if v, ok := a.view.get(a.str(term)); ok {
+			if kind := typeName(term); kind != "str" {
+				panic(a.at.failure("the lookup vars takes names, not a %s", kind).worded("The lookup plugin 'vars' failed: Variable name must be 'str' not '" + kind + "'."))
+			} else if v, ok := a.view.get(a.str(term)); ok {
 				return a.need(v)
 			} else if e, ok := a.named.Get("default"); ok {
 				return e.Value
 			}
-			panic(a.undefined("%q is undefined", a.str(term)))
+			panic(a.undefined("%q is undefined", a.str(term)).worded("No variable named '" + a.str(term) + "' was found."))
 		})
 	}
 	a.require(a.env.Lookup != nil, "lookups cannot be used here")

@@ -1,6 +1,8 @@
 package jinja
 
 import (
+	"fmt"
+
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/value"
 )
@@ -46,11 +48,32 @@ func (f *frame) resolve(kind *table, name string, builtIn *builtin) (*builtin, *
 	} else if err := plugins.Find(kind.kind, name); err != nil {
 		return nil, kind.missing(name, f.at, err)
 	}
-	return &builtin{name, func(a *args) any {
-		result, err := plugins.Call(kind.kind, name, a.forPlugin(value.Tuple(a.rest)).(value.Tuple), a.forPlugin(a.named).(*value.Map), a.variables())
+	return bridged(kind.kind, name), nil
+}
+
+// secondOpinion gives Ansible's own filter or test the arguments that a built-in one has failed on, since it may
+// have an option or a case that this one lacks. If it fails too, it supplies the words.
+func (f *frame) secondOpinion(b *builtin, c call, failed *failure) any {
+	if failed.final = true; b.kind == "" || f.env.Plugins == nil {
+		return failed
+	} else if _, unsound := f.attempt(func() any { return f.forPlugin(value.Tuple{value.Tuple(c.positional), c.named.Clone()}) }).(*failure); unsound {
+		return failed
+	} else if f.env.Plugins.Find(b.kind, b.name) != nil {
+		return failed
+	}
+	v := f.attempt(func() any { return bridged(b.kind, b.name).call(f, c) })
+	if again, ok := v.(*failure); ok {
+		return failed.worded(again.message)
+	}
+	return v
+}
+
+func bridged(kind, name string) *builtin {
+	return &builtin{"", name, func(a *args) any {
+		result, err := a.env.Plugins.Call(kind, name, a.forPlugin(value.Tuple(a.rest)).(value.Tuple), a.forPlugin(a.named).(*value.Map), a.variables())
 		a.must(err)
 		return a.fromPlugin(result)
-	}, func() *signature { return &signature{rest: &formal{mark: "~"}, named: &formal{mark: "~"}} }}, nil
+	}, func() *signature { return &signature{rest: &formal{mark: "~"}, named: &formal{mark: "~"}} }}
 }
 
 // forPlugin is settle, but for what is Lazy.
@@ -104,7 +127,7 @@ func (f *frame) needPlugins(t *template) {
 }
 
 func (t *table) missing(name string, at place, why error) *failure {
-	f := at.failure("pinhop has no %s %q", t.kind, name)
+	f := at.failure("pinhop has no %s %q", t.kind, name).worded(fmt.Sprintf("Syntax error in template: No %s named '%s'.", t.kind, name))
 	if why != nil {
 		f.message, f.hint = fault.Of(why).Summary, fault.Of(why).Hint
 	}

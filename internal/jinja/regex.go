@@ -34,7 +34,9 @@ func (a *args) matches(p *pyregex.Pattern, text string, limit int) (all []*regex
 			break
 		}
 	}
-	a.require(err == nil, "the pattern took more than %v", pyregex.Patience)
+	if err != nil {
+		a.exceed("%s: the pattern took more than %v", a.name, pyregex.Patience)
+	}
 	return all
 }
 

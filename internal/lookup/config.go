@@ -25,14 +25,14 @@ func configured(c *call, name string) ([]any, error) {
 	if c.args.Has("plugin_type") != c.args.Has("plugin_name") {
 		return nil, c.failf("plugin_type and plugin_name go together")
 	} else if table == nil {
-		return nil, c.failf("pinhop does not know the settings of the plugin %q", owner).Suggest(owner, slices.Sorted(maps.Keys(settings))[1:])
+		return nil, c.lacks(c.failf("pinhop does not know the settings of the plugin %q", owner).Suggest(owner, slices.Sorted(maps.Keys(settings))[1:]))
 	}
 	s, known := table[name]
 	if !known {
 		// Whether Ansible has it cannot be told, so it is never passed over in silence.
 		unknown := c.failf("pinhop does not know the setting %q", name).DidYouMean(name, slices.Sorted(maps.Keys(table)))
-		if c.args.Text("on_missing") == "error" {
-			return nil, unknown
+		if c.args.Text("on_missing") == "error" || c.hasAnsibles(c.name) {
+			return nil, c.lacks(unknown)
 		}
 		c.warn(unknown)
 		return nil, nil

@@ -70,7 +70,7 @@ func (c Controller) Find(subfolder, name string) (string, error) {
 		}
 		missing = missing.WithDetail("searched %s", path)
 	}
-	return "", missing
+	return "", jinja.Reworded(missing, func() string { return "Could not find or access '" + name + "'" })
 }
 
 // Read returns a file as it is, or, if it is a vault, its contents.

@@ -56,7 +56,7 @@ func (c *call) decoded() (string, error) {
 		}
 	}
 	if found == nil {
-		return "", c.failf("pinhop does not know the encoding %q", c.args.Text("encoding")).WithHint("save the file as UTF-8")
+		return "", c.lacks(c.failf("pinhop does not know the encoding %q", c.args.Text("encoding")).WithHint("save the file as UTF-8"))
 	}
 	text, err := c.contents(c.args.Text("file"))
 	if err != nil {

@@ -18,7 +18,9 @@ type plugin struct {
 	outside bool
 	// general says that its home is community.general.
 	general bool
-	run     func(*call) ([]any, error)
+	// acts says that it runs a program, makes a request or writes, which must not happen twice.
+	acts bool
+	run  func(*call) ([]any, error)
 }
 
 var plugins = map[string]plugin{}
@@ -37,13 +39,13 @@ func (c Controller) Locate(name string) (builtIn bool, err error) {
 	if p, found := plugins[short]; name == "vars" || found && (!general || p.general) && (c.Python == nil || !c.Python.Replaces("lookup", name)) {
 		return true, nil
 	}
-	if err = fault.New("pinhop has no lookup %q", name).WithHint("a playbook can use one in Python, but an inventory cannot"); c.Python != nil {
+	if err = fault.New("pinhop has no lookup %q", name).WithHint("a playbook can use one in Python, but an inventory cannot, except under `pinhop wrap`"); c.Python != nil {
 		err = c.Python.Find("lookup", name)
 	}
-	if err != nil {
-		return false, fault.Of(err).DidYouMean(name, Names())
+	if err == nil {
+		return false, nil
 	}
-	return false, nil
+	return false, fault.Of(err).DidYouMean(name, slices.DeleteFunc(Names(), func(other string) bool { return fault.Slips(name, other) > 1+len(name)/5 }))
 }
 
 // call is one use of a lookup.
@@ -56,6 +58,8 @@ type call struct {
 
 	given *value.Map     // the options so far
 	args  argspec.Values // the same, converted and with defaults
+	// gap is set by lacks. It is shared by the copies of a call.
+	gap *gap
 }
 
 func (c Controller) run(name string, terms []any, options *value.Map, vars jinja.Vars) ([]any, error) {
@@ -63,20 +67,21 @@ func (c Controller) run(name string, terms []any, options *value.Map, vars jinja
 		vars = jinja.Over(nil, nil)
 	}
 	if builtIn, err := c.Locate(name); err != nil {
-		return nil, err
+		return nil, jinja.Reworded(err, func() string { return "The lookup plugin '" + name + "' was not found." })
 	} else if !builtIn {
-		found, err := c.Python.Call("lookup", name, terms, options, vars)
-		return value.AsList(value.MarkUnsafe(found)), err
+		return c.bridged(name, terms, options, vars)
 	}
 	short := strings.TrimPrefix(name, "community.general.")
 	p := plugins[short]
-	use := &call{Controller: c, name: short, spec: argspec.Spec{Options: p.options}, terms: terms, vars: vars}
-	if err := use.set(options); err != nil {
-		return nil, err
+	use := &call{Controller: c, name: short, spec: argspec.Spec{Options: p.options}, terms: terms, vars: vars, gap: new(gap)}
+	var items []any
+	err := use.set(options)
+	acted := err == nil && p.acts
+	if err == nil {
+		items, err = p.run(use)
 	}
-	items, err := p.run(use)
 	if err != nil {
-		return nil, err
+		return use.secondOpinion(name, options, err, acted)
 	} else if p.outside {
 		items, _ = value.Items(value.MarkUnsafe(value.Tuple(items)))
 	}
@@ -91,14 +96,15 @@ func (c *call) set(options *value.Map) error {
 	for _, e := range options.Entries() {
 		if !slices.Contains(names, e.Name()) {
 			unknown := fault.New("the lookup %s has no option %q", c.name, e.Name())
-			return unknown.Suggest(e.Name(), append(names, "errors", "wantlist"))
+			c.gap.unknownOption = true
+			return c.lacks(unknown.Suggest(e.Name(), append(names, "errors", "wantlist")))
 		} else if e.Value != nil && (e.Value != jinja.Omit || e.Key == "default") {
 			c.given.Set(e)
 		}
 	}
 	var problems []string
 	if c.args, problems = c.spec.Check(c.given); problems != nil {
-		return c.failf("%s", problems[0])
+		return c.lacks(c.failf("%s", problems[0]))
 	}
 	return nil
 }

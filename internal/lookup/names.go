@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/pyregex"
@@ -10,7 +11,12 @@ import (
 // These lookups list the names of hosts and of variables.
 func init() {
 	plugins["inventory_hostnames"] = plugin{outside: true, run: inventoryHostnames}
-	plugins["varnames"] = plugin{outside: true, run: eachTerm(varnames)}
+	plugins["varnames"] = plugin{outside: true, run: func(c *call) ([]any, error) {
+		if slices.ContainsFunc(c.terms, func(term any) bool { return value.TypeName(term) != "str" }) {
+			return nil, c.failf("each term must be text")
+		}
+		return eachTerm(varnames)(c)
+	}}
 }
 
 func inventoryHostnames(c *call) ([]any, error) {

@@ -20,7 +20,7 @@ import (
 
 func init() {
 	plugins["password"] = plugin{
-		outside: true, run: eachTerm(func(c *call, term string) ([]any, error) { return password(*c, term) }),
+		outside: true, acts: true, run: eachTerm(func(c *call, term string) ([]any, error) { return password(*c, term) }),
 		options: []argspec.Option{
 			{Name: "length", Type: argspec.Int, Default: int64(20)}, {Name: "chars", Type: argspec.Raw}, {Name: "seed"},
 			{Name: "encrypt", Choices: []any{"md5_crypt", "sha256_crypt", "sha512_crypt", "bcrypt"}}, {Name: "ident"},

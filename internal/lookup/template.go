@@ -13,7 +13,7 @@ var syntaxOptions = []argspec.Option{
 
 // convert_data and jinja2_native have no effect in ansible-core 2.20, where a template always keeps its type.
 func init() {
-	plugins["template"] = plugin{outside: true, run: eachTerm(template), options: append([]argspec.Option{
+	plugins["template"] = plugin{outside: true, acts: true, run: eachTerm(template), options: append([]argspec.Option{
 		{Name: "template_vars", Type: argspec.Dict}, {Name: "convert_data", Type: argspec.Bool}, {Name: "jinja2_native", Type: argspec.Bool},
 	}, syntaxOptions...)}
 }
@@ -21,7 +21,7 @@ func init() {
 func template(c *call, name string) ([]any, error) {
 	path, err := c.Find("templates", name)
 	if err != nil {
-		return nil, err
+		return nil, c.failedAs(err, "the template file %s could not be found for the lookup", name)
 	}
 	t, vars := Template{Name: name, Path: path, Syntax: new(value.Map)}, c.vars
 	for _, o := range syntaxOptions {

@@ -22,7 +22,7 @@ import (
 )
 
 func init() {
-	plugins["url"] = plugin{outside: true, run: urls, options: []argspec.Option{
+	plugins["url"] = plugin{outside: true, acts: true, run: urls, options: []argspec.Option{
 		{Name: "split_lines", Type: argspec.Bool, Default: true}, {Name: "headers", Type: argspec.Dict},
 		{Name: "http_agent", Default: "ansible-httpget"}, {Name: "force", Type: argspec.Bool}, {Name: "timeout", Type: argspec.Float, Default: 10.0},
 		{Name: "username"}, {Name: "password", Secret: true}, {Name: "force_basic_auth", Type: argspec.Bool},
@@ -53,9 +53,9 @@ func urls(c *call) ([]any, error) {
 	if err := c.set(options); err != nil {
 		return nil, err
 	} else if c.args.Flag("use_gssapi") {
-		return nil, c.failf("pinhop does not support use_gssapi")
+		return nil, c.lacks(c.failf("pinhop does not support use_gssapi"))
 	} else if len(c.args.Texts("ciphers")) > 0 {
-		return nil, c.failf("pinhop does not support ciphers")
+		return nil, c.lacks(c.failf("pinhop does not support ciphers"))
 	}
 	client, err := c.client()
 	if err != nil {
@@ -71,7 +71,11 @@ func urls(c *call) ([]any, error) {
 			err = withURL.Err
 		}
 		if err != nil { // the login and the query may be secrets
-			return nil, c.failf("%s://%s%s: %v", u.Scheme, u.Host, u.Path, err)
+			shown, what := u.Scheme+"://"+u.Host+u.Path, "Failed lookup url for"
+			if strings.HasPrefix(err.Error(), "HTTP Error") {
+				what = "Received HTTP error for"
+			}
+			return nil, c.failedAs(c.failf("%s: %v", shown, err), "%s %s : %v", what, shown, err)
 		} else if c.args.Flag("split_lines") {
 			return splitLines(string(body)), nil
 		}

@@ -11,18 +11,18 @@ import (
 	"github.com/pinhop/pinhop/internal/value"
 )
 
-// foresee refuses a node that is certain to fail if it runs. Where the playbook provides for its failing,
-// that may be meant, and is only worth a warning.
+// foresee refuses a node that is certain to fail if it runs. Where it may never run, or the playbook provides
+// for its failing, that is only worth a warning.
 func (l *loading) foresee(t *Task) error {
 	var err error
 	if t.Module != nil {
 		err = cmp.Or(l.widen(t), t.checkValues())
 	}
 	uses, templateErr := t.checkTemplates()
-	l.notePlugins(uses, !t.mayFail() && !l.unsure && len(t.Gathered("when")) == 0 && !t.isNever())
+	l.notePlugins(uses, t.mustSucceed() && !l.unsure)
 	l.unsure = l.unsure || t.Kind >= Meta
 	err = cmp.Or(err, templateErr)
-	if err == nil || !t.mayFail() {
+	if err == nil || t.mustSucceed() {
 		return err
 	}
 	l.Files.Warn(err)
@@ -33,14 +33,18 @@ func (t *Task) isNever() bool {
 	return slices.ContainsFunc(t.Gathered("tags"), func(e value.Entry) bool { return strings.Contains(value.Repr(e.Value), "never") })
 }
 
-func (t *Task) mayFail() bool {
+func (t *Task) mustSucceed() bool {
+	return !t.MayFail() && len(t.Gathered("when")) == 0 && !t.isNever()
+}
+
+// MayFail reports whether the playbook provides for the task's failing.
+func (t *Task) MayFail() bool {
 	for node := range t.Lineage() {
 		if ignored := node.Keywords.Value("ignore_errors"); ignored != nil && ignored != false || node.Keywords.Value("rescue") != nil {
 			return true
 		}
 	}
-	forOneVersion := slices.ContainsFunc(t.Gathered("when"), func(e value.Entry) bool { return strings.Contains(value.Repr(e.Value), "ansible_version") })
-	return t.Keywords.Value("failed_when") != nil || forOneVersion
+	return t.Keywords.Value("failed_when") != nil
 }
 
 // checkValues looks for a value that its option does not take.
