@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/pinhop/pinhop/internal/testbed"
@@ -207,12 +206,11 @@ func TestLargeFilesAreNotHeldInMemory(t *testing.T) {
 		  tasks:
 		    - copy: {src: large, dest: ~/large}
 		    - fetch: {src: ~/large, dest: back, flat: true}
+		    - assert: {that: "peak | int < 128 * 1024", fail_msg: "pinhop play took {{ peak }} KiB"}
+		      vars:
+		        peak: "{{ lookup('pipe', 'grep VmHWM /proc/$PPID/status').split()[1] }}"
 		`)
-	cmd := b.Command(b.PlayLine()...)
-	b.Launch(cmd)().Succeeds()
-	if peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10; peak > size*2/3 {
-		t.Errorf("pinhop play took %d MiB", peak>>20)
-	}
+	b.Play().Succeeds()
 	b.Run("cmp", "large", "back").Succeeds()
 }
 

@@ -178,7 +178,7 @@ func TestPlayKnowsAndStopsTheShellUnderSudo(t *testing.T) {
 		  tasks:
 		    - command: sh -c 'echo "$1" >> /srv/marks' - $SUDO_USER
 		    - shell: trap 'echo stopped >> /srv/marks; exit' TERM; while sleep 0.05; do :; done
-		      timeout: 2
+		      timeout: 5
 		`)
 	b.Play().Fails("Timed out")
 	testbed.Await(t, "the commands to stop", func() bool { return strings.Count(db.Read("marks"), "stopped") == 2 })
