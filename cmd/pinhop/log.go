@@ -32,7 +32,8 @@ func logCommand() *cobra.Command {
 			entries, err := reader.Read()
 			if err != nil {
 				return err
-			} else if cmd.Flags().Changed("lines") {
+			}
+			if cmd.Flags().Changed("lines") {
 				entries = entries[len(entries)-int(min(last, uint(len(entries)))):]
 			} else if len(entries) == 0 && !follow && !asJSON {
 				fmt.Fprintln(os.Stderr, "pinhop: the ledger has no such entries")

@@ -10,7 +10,7 @@ import (
 	"github.com/pinhop/pinhop/internal/fault"
 )
 
-// LastRun, as a Filter's Run, is the latest run among the entries that the rest of the filter lets through.
+// LastRun is the Run of a Filter that means the latest run among the entries that the rest of the filter lets through.
 const LastRun = "last"
 
 // Filter chooses entries. What is zero lets all through.

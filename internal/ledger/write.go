@@ -107,7 +107,7 @@ func (l Ledger) appendTo(file *os.File, line []byte) (written bool, err error) {
 		return false, err
 	}
 	if now, err := os.Stat(l.path(0)); err != nil || !os.SameFile(now, info) {
-		return false, nil //nolint:nilerr // opening it again tells what is wrong
+		return false, nil // opening it again tells what is wrong
 	} else if info.Size() >= l.size {
 		return false, l.rotate()
 	}
