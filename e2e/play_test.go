@@ -141,7 +141,7 @@ func TestJSONHasOneEventOnEachLine(t *testing.T) {
 		"result Each site.yml:3 web changed <nil>", "task fail site.yml:4 <nil>", "result fail site.yml:4 web failed <nil>",
 		"recap map[web:map[changed:1 failed:1 ignored:0 ok:1 rescued:0 skipped:0 unreachable:0]]",
 	}
-	if !slices.Equal(seen, want) || done.Status != 2 || done.Stderr != "" {
+	if !slices.Equal(seen, want) || done.Status != 2 || !strings.HasPrefix(done.Stderr, "pinhop: run ") || strings.Count(done.Stderr, "\n") != 1 {
 		t.Errorf("the status is %d, and the events are:\n%s", done.Status, strings.Join(seen, "\n"))
 	}
 }

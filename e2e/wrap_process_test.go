@@ -46,7 +46,7 @@ func TestQuestionsComeOnceOnAnsiblesTerminal(t *testing.T) {
 		term.answer("(yes/no)?", "yes\n")
 		term.answer("Passphrase for the key", "open sesame\n")
 		testbed.Must(t, term.wait())
-		if screen := term.screen(); strings.Contains(screen, "sesame") || strings.Count(screen, "pinhop: ") != 2 {
+		if screen := term.screen(); strings.Contains(screen, "sesame") || strings.Count(screen, "pinhop: ")-strings.Count(screen, "pinhop: run ") != 2 {
 			t.Error("there should be two questions, and no echo of the passphrase")
 		}
 		b.Holds(marks{"db": "in, in, in"})

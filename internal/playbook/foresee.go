@@ -24,6 +24,10 @@ func (l *loading) foresee(t *Task) error {
 	err = cmp.Or(err, templateErr)
 	if err == nil || t.mustSucceed() {
 		return err
+	} else if conditions := t.Gathered("when"); len(conditions) > 0 && !t.MayFail() && !t.isNever() {
+		if _, broken := jinja.CheckCondition(conditions[0].Value, conditions[0].Pos); broken != nil { // nothing guards the first
+			return broken
+		}
 	}
 	l.Files.Warn(err)
 	return nil
