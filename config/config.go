@@ -90,6 +90,9 @@ type Config struct {
 	DNS            DNS
 	Allow          []string
 	IdleTimeout    time.Duration
+	Rules          []File
+	// CheckIgnores are the kinds of warning that `pinhop check` leaves out.
+	CheckIgnores []string
 
 	Ansible Ansible
 }

@@ -57,7 +57,7 @@ func TestBrokenConfigHasItsLineAndAHint(t *testing.T) {
 		"domains: a.test b.test": {"is not a domain"},
 		"inventory: {a: b}":      {"expected a word"},
 		"version: 2":             {"upgrade pinhop"},
-		"rules: [rules.yml]":     {"cannot check inventory rules"},
+		"rules: [rules.yml]":     {`there is no file "rules.yml"`},
 		"- a list":               {"pinhop.yaml:1", "must be a map"},
 	} {
 		b.Write("pinhop.yaml", text)

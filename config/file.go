@@ -58,13 +58,8 @@ func (c *Config) loadFile() error {
 			c.Inventories = append(c.Inventories, c.named(name, c.File).orHostList(name))
 			return nil
 		}),
-		"hosts_files": each(func(name string) *fault.Error {
-			f := c.named(name, c.File)
-			if c.HostsFiles = append(c.HostsFiles, f); !exists(f.Path) {
-				return fault.New("there is no file %q", f.Name).WithHint("paths are relative to %s", c.File.Name)
-			}
-			return nil
-		}),
+		"hosts_files":     each(c.addFile(&c.HostsFiles)),
+		"rules":           each(c.addFile(&c.Rules)),
 		"domains":         each(c.addDomain),
 		"allow":           each(c.addAllow),
 		"idle_timeout":    one(duration(&c.IdleTimeout)),
@@ -72,9 +67,7 @@ func (c *Config) loadFile() error {
 		"dns": func(e value.Entry) error {
 			return readKeys(e, readers{"use": one(c.DNS.setUse), "servers": each(c.DNS.addServer), "prefer": each(c.DNS.addPrefer)})
 		},
-		"rules": each(func(string) *fault.Error {
-			return fault.New("this version of pinhop cannot check inventory rules").WithHint("remove the key to run without them")
-		}),
+		"check": func(e value.Entry) error { return readKeys(e, readers{"ignore": each(c.addIgnored)}) },
 	})
 }
 
@@ -127,6 +120,25 @@ func each(add func(text string) *fault.Error) func(value.Entry) error {
 		}
 		return nil
 	}
+}
+
+func (c *Config) addFile(files *[]File) func(string) *fault.Error {
+	return func(name string) *fault.Error {
+		f := c.named(name, c.File)
+		if *files = append(*files, f); !exists(f.Path) {
+			return fault.New("there is no file %q", f.Name).WithHint("paths are relative to %s", c.File.Name)
+		}
+		return nil
+	}
+}
+
+func (c *Config) addIgnored(kind string) *fault.Error {
+	kinds := strings.Fields("outside-delegate dns same-route control-path misspelt spellings unused-vars unresolved undefined allowed same-machine")
+	if !slices.Contains(kinds, kind) {
+		return fault.New("there is no warning %q that can be ignored", kind).Suggest(kind, kinds)
+	}
+	c.CheckIgnores = append(c.CheckIgnores, kind)
+	return nil
 }
 
 func (c *Config) addDomain(domain string) *fault.Error {

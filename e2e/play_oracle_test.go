@@ -217,7 +217,7 @@ func (c playCase) steady(v any, without ...string) any {
 
 // files lists what a folder holds.
 func (c playCase) files(folder string) string {
-	var out strings.Builder
+	var lines []string
 	testbed.Must(c.T, filepath.Walk(folder, func(path string, info fs.FileInfo, err error) error {
 		if err != nil || path == folder {
 			return err
@@ -229,8 +229,9 @@ func (c playCase) files(folder string) string {
 				content = fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
 			}
 		}
-		fmt.Fprintf(&out, "%q %v %d:%d, %d links: %q\n", changing.ReplaceAllString(path, "*"), info.Mode(), stat.Uid, stat.Gid, stat.Nlink, content)
+		lines = append(lines, fmt.Sprintf("%q %v %d:%d, %d links: %q\n", changing.ReplaceAllString(path, "*"), info.Mode(), stat.Uid, stat.Gid, stat.Nlink, content))
 		return nil
 	}))
-	return out.String()
+	slices.Sort(lines) // the names of backups have process IDs, in any order
+	return strings.Join(lines, "")
 }

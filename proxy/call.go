@@ -133,6 +133,8 @@ func (c *call) dispatch() (*wire.Result, error) {
 		return nil, c.tunnel()
 	case wire.Pinned:
 		return new(wire.Result), c.pinned()
+	case wire.Judge:
+		return c.rules()
 	case wire.Leave:
 		c.endProcesses(c.req.RunID)
 		return new(wire.Result), nil
@@ -229,7 +231,7 @@ func (c *call) prepare(purpose resolver.Purpose) (*config.Config, resolver.Reque
 	}
 	cfg, err := config.Load(caller)
 	if err == nil && c.req.HasInventory {
-		req.Inventory = &clientInventory{call: c, cfg: cfg, answered: map[wire.Query]*wire.Answer{}}
+		req.Inventory = c.inventory(cfg)
 	}
 	return cfg, req, err
 }

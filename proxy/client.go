@@ -78,7 +78,7 @@ type streams struct {
 	in          io.Reader
 	out, errors io.Writer
 	inventory   resolver.Inventory // answers the daemon's queries about hosts, if it is not nil
-	tally       func(host string, logins int, refused bool)
+	tally       func(Tally)
 }
 
 func (c *Client) request(ctx context.Context, req wire.Request, s streams) (*wire.Result, error) {
@@ -110,7 +110,7 @@ func (c *Client) converse(ctx context.Context, conn *wire.Conn, req wire.Request
 		case m.Warning != "" && c.Asker.Warn != nil:
 			c.Asker.Warn(m.Warning)
 		case m.Tally != nil && s.tally != nil:
-			s.tally(m.Tally.Host, m.Tally.Logins, m.Tally.Refused)
+			s.tally(Tally(*m.Tally))
 		case m.Query != nil:
 			err = conn.Send(wire.Message{Answer: c.answer(ctx, m.Query, s.inventory)})
 		case m.Ready && req.Op == wire.Tunnel:

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/pinhop/pinhop/config"
@@ -18,12 +19,19 @@ type clientInventory struct {
 	answered map[wire.Query]*wire.Answer
 }
 
+func (c *call) inventory(cfg *config.Config) *clientInventory {
+	return &clientInventory{call: c, cfg: cfg, answered: map[wire.Query]*wire.Answer{}}
+}
+
 func (inv *clientInventory) ask(ctx context.Context, topic wire.Topic, name string) (*wire.Answer, error) {
-	q := wire.Query{Topic: topic, Text: name}
+	return inv.meet(ctx, wire.Query{Topic: topic, Text: name})
+}
+
+func (inv *clientInventory) meet(ctx context.Context, q wire.Query) (*wire.Answer, error) {
 	if inv.answered[q] == nil {
 		answer, err := inv.call.query(ctx, q)
 		if err != nil {
-			return new(wire.Answer), fault.New("cannot read the inventory for %q: %v", inv.call.req.Name, err)
+			return new(wire.Answer), fault.New("cannot read the inventory for %q: %v", cmp.Or(inv.call.req.Name, q.Text), err)
 		}
 		inv.answered[q] = answer
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/inventory"
+	"github.com/pinhop/pinhop/internal/rules"
 	"github.com/pinhop/pinhop/pool"
 	"github.com/pinhop/pinhop/resolver"
 )
@@ -36,6 +37,7 @@ type daemon struct {
 	tickets  sync.Map // to ticket
 	lent     sync.Map // from *remote.Process to its run's ID
 	warned   *lru.Cache[[2]string, struct{}]
+	judged   *lru.Cache[string, *rules.Memory] // by the run's ID
 	// lines reads inventories only to find the line of a variable.
 	lines *inventory.Reader
 }
@@ -69,6 +71,7 @@ func Serve(ctx context.Context, socket string, exitWhenIdle bool) error {
 
 	d := &daemon{resolver: resolver.New(), pool: pool.New(), lines: inventory.NewReader()}
 	d.warned, _ = lru.New[[2]string, struct{}](16384) // fails only for a size below one
+	d.judged, _ = lru.New[string, *rules.Memory](64)
 	ctx, d.stop = context.WithCancel(ctx)
 	defer d.stop()
 	var running sync.WaitGroup

@@ -120,7 +120,7 @@ func (r *record) write() {
 	if c.req.Task != "" {
 		tally := &wire.Tally{Logins: r.Logins(), Refused: r.Outcome == ledger.Refused}
 		if r.Outcome == ledger.Unfinished {
-			tally.Host = r.Host
+			tally.Host, tally.HostKey = r.Host, r.HostKey
 		}
 		_ = c.conn.Send(wire.Message{Tally: tally}) // a client that left shows elsewhere
 	}

@@ -18,8 +18,15 @@ type Task struct {
 	Inventory         resolver.Inventory
 	// Title and Source are the task's name and place, for the ledger. They must hold nothing secret.
 	Title, Source string
-	// Tally, if it and Title are set, is told what each request came to. Host is empty unless one was reached.
-	Tally func(host string, logins int, refused bool)
+	// Tally, if it and Title are set, is told what each request came to.
+	Tally func(Tally)
+}
+
+// Tally is what one request came to. Host and HostKey, a fingerprint, are empty unless one was reached.
+type Tally struct {
+	Host, HostKey string
+	Logins        int
+	Refused       bool
 }
 
 func (t Task) streams() streams { return streams{inventory: t.Inventory, tally: t.Tally} }

@@ -96,6 +96,13 @@ func (c *dnsClient) lookup(ctx context.Context, cfg *config.Config, name string)
 	return addresses, nil
 }
 
+// AskDNS returns what the name servers say of a name, whatever the inventory and the hosts files do. For a name
+// that they do not have, that is no address and no error.
+func (r *Resolver) AskDNS(cfg *config.Config, name string) ([]string, error) {
+	answer, err := r.dns.search(searchPlan(cfg, strings.ToLower(name)))
+	return answer.addresses, err
+}
+
 // searchPlan returns the servers to ask and the full names to ask for, both in order.
 func searchPlan(cfg *config.Config, name string) (servers, candidates []string) {
 	system, err := dns.ClientConfigFromFile(cfg.Caller.EtcFile("resolv.conf"))

@@ -68,7 +68,7 @@ func execute(ctx context.Context) error {
 		PersistentPreRun: func(*cobra.Command, []string) { began = true },
 	}
 	root.PersistentFlags().String("config", "", "use `FILE` in place of pinhop.yaml")
-	root.AddCommand(playCommand(), wrapCommand(), connectCommand(), sshConfigCommand(), explainCommand(), inventoryCommand(), hostsCommand(),
+	root.AddCommand(playCommand(), checkCommand(), wrapCommand(), connectCommand(), sshConfigCommand(), explainCommand(), inventoryCommand(), hostsCommand(),
 		statusCommand(), logCommand(), forgetCommand(), stopCommand(), daemonCommand(), demoCommand(), askCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !began {

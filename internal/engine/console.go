@@ -68,7 +68,11 @@ func (c *console) report(events ...report.Event) {
 }
 
 // Warn tells of something once.
-func (c *console) Warn(message string) { c.report(report.Event{Kind: report.Warning, Text: message}) }
+func (c *console) Warn(message string) {
+	if c.run.foresight == nil { // the run will tell, if it comes to that
+		c.report(report.Event{Kind: report.Warning, Text: message})
+	}
+}
 
 // track counts an attempt among what is running, until done is called.
 func (c *console) track(a *attempt) (done func()) {

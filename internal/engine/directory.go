@@ -35,7 +35,9 @@ type directory struct {
 
 func openDirectory(r *run) (*directory, error) {
 	d := &directory{run: r, hosts: map[string]*host{}, layers: map[string][]layer{}}
-	d.dir, _ = r.cfg.PlaybookDir(absolute(r.cfg.Caller, r.Playbooks[0]) + "/..")
+	if d.dir, _ = r.cfg.PlaybookDir(""); len(r.Playbooks) > 0 {
+		d.dir, _ = r.cfg.PlaybookDir(absolute(r.cfg.Caller, r.Playbooks[0]) + "/..")
+	}
 	if err := d.refresh(); err != nil {
 		return nil, err
 	}
@@ -206,6 +208,9 @@ func (d *directory) listed(name string) ([]layer, error) {
 		}
 		layers = append(layers, layer{vars: vars, scope: resolver.Listed})
 	}
+	if lent := d.run.rules.Lend(func(name string) (value.Entry, bool) { return d.run.strongest(layers, name) }); lent.Len() > 0 {
+		layers = append(layers, layer{vars: lent, scope: resolver.Listed, lent: true})
+	}
 	d.layers[name] = layers
 	return layers, nil
 }
@@ -224,6 +229,9 @@ func (d *directory) magic(host, name string) any {
 type groups struct{ *directory }
 
 func (g groups) Get(name string) (value.Entry, bool, error) {
+	if g.run.foresight.changesGroup(name) {
+		return value.Entry{}, false, jinja.NotYet("the hosts of the group " + name)
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.view.Magic("", "groups").(jinja.Vars).Get(name)
@@ -237,7 +245,15 @@ func (g groups) Names() ([]string, error) {
 
 // AddHost is as in modules.Run.
 func (r *run) AddHost(name string, groups []string, vars *value.Map) (bool, error) {
-	return r.hosts.change(func() (bool, error) { return r.hosts.view.Add(name, groups, vars), nil })
+	changed, err := r.hosts.change(func() (bool, error) { return r.hosts.view.Add(name, groups, vars), nil })
+	if err == nil && r.rules != nil && r.foresight == nil {
+		h := r.hosts.host(name)
+		h.cleared.Store(false)
+		if err = r.holdRules([]*host{h}, nil); err != nil {
+			r.abort(err)
+		}
+	}
+	return changed, err
 }
 
 // AddGroup is as in modules.Run.

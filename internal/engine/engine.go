@@ -22,6 +22,7 @@ import (
 	"github.com/pinhop/pinhop/internal/lookup"
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/report"
+	"github.com/pinhop/pinhop/internal/rules"
 	"github.com/pinhop/pinhop/internal/shell"
 	"github.com/pinhop/pinhop/internal/stamp"
 	"github.com/pinhop/pinhop/internal/value"
@@ -71,14 +72,20 @@ type run struct {
 	cfg   *config.Config
 	id    string
 
-	hosts    *directory
-	extra    *value.Map
-	files    lookup.Controller
-	bridge   *bridge.Bridge
-	loader   *playbook.Loader
-	client   *proxy.Client
-	resolver *resolver.Resolver
-	local    shell.Local
+	hosts *directory
+	// extra has what renames add to writtenExtra.
+	extra, writtenExtra *value.Map
+	rules               *rules.Set
+	judging             judging
+	inspected           bool // it will never start
+	// foresight is set while the playbooks are walked ahead of the run.
+	foresight *foresight
+	files     lookup.Controller
+	bridge    *bridge.Bridge
+	loader    *playbook.Loader
+	client    *proxy.Client
+	resolver  *resolver.Resolver
+	local     shell.Local
 	// slots has one entry for each task that is under way.
 	slots        chan struct{}
 	edits        sync.Map // to *sync.Mutex
@@ -98,16 +105,10 @@ var errInterrupted = errors.New("interrupted")
 // Run does what the options ask, tells of it and of any error, and returns the exit status. The end
 // of ctx is an interruption.
 func Run(ctx context.Context, cfg *config.Config, options Options) int {
-	r := &run{Options: options, cfg: cfg, id: rand.Text(), resolver: resolver.New(), startAt: options.StartAt, stats: new(value.Map)}
-	r.ctx, r.abort = context.WithCancelCause(context.WithoutCancel(ctx))
+	r, err := newRun(context.WithoutCancel(ctx), cfg, options)
 	defer r.abort(nil)
-	warnings, err := r.readSettings()
-	r.console = newConsole(r)
 	defer r.sumUp()
 	defer context.AfterFunc(ctx, r.interrupt)()
-	for _, warning := range warnings {
-		r.Warn(warning)
-	}
 
 	status := statusError
 	if err == nil {
@@ -122,6 +123,18 @@ func Run(ctx context.Context, cfg *config.Config, options Options) int {
 	return status
 }
 
+// newRun returns a run that can at least report, even with an error.
+func newRun(ctx context.Context, cfg *config.Config, options Options) (*run, error) {
+	r := &run{Options: options, cfg: cfg, id: rand.Text(), resolver: resolver.New(), startAt: options.StartAt, stats: new(value.Map)}
+	r.ctx, r.abort = context.WithCancelCause(ctx)
+	warnings, err := r.readSettings()
+	r.console = newConsole(r)
+	for _, warning := range warnings {
+		r.Warn(warning)
+	}
+	return r, err
+}
+
 func (r *run) interrupt() {
 	r.interrupting.Do(func() {
 		running := r.underWay()
@@ -130,24 +143,32 @@ func (r *run) interrupt() {
 	})
 }
 
-func (r *run) all() (status int, err error) {
+// load reads all that the run is given. The bridge must be closed afterwards, even with an error.
+func (r *run) load() (books []*playbook.Playbook, status int, err error) {
 	say := func(text string) { r.report(report.Event{Kind: report.Note, Text: text}) }
 	r.bridge = bridge.New(r.ctx, r.cfg, r.collectionsPath, r.library, bridge.Ears{Warn: r.Warn, Say: say})
-	defer r.bridge.Close()
 	if err := r.prepare(); err != nil {
-		return statusError, err
+		return nil, statusError, err
 	}
-	var books []*playbook.Playbook
 	for _, name := range r.Playbooks {
 		book, err := r.loader.Load(name)
 		if books = append(books, book); errors.As(err, new(playbook.NotFound)) {
-			return statusError, err
+			return nil, statusError, err
 		} else if err != nil {
-			return statusUnparsed, err
+			return nil, statusUnparsed, err
 		}
 	}
 	if err := r.checkUses(books); err != nil {
-		return statusUnparsed, err
+		return nil, statusUnparsed, err
+	}
+	return books, 0, nil
+}
+
+func (r *run) all() (status int, err error) {
+	books, status, err := r.load()
+	defer r.bridge.Close()
+	if err != nil {
+		return status, err
 	}
 	if r.SyntaxCheck || r.ListHosts || r.ListTasks || r.ListTags {
 		if err := r.list(books); err != nil {
@@ -162,6 +183,9 @@ func (r *run) all() (status int, err error) {
 	r.tally.begun = true
 	defer r.leave()
 	defer r.watch()()
+	if err := r.holdRulesAhead(books); err != nil {
+		return statusError, err
+	}
 	for i := 0; i < len(books) && status == 0 && err == nil; i++ {
 		status, err = r.playbook(books[i])
 	}
@@ -174,12 +198,14 @@ func (r *run) all() (status int, err error) {
 func (r *run) prepare() (err error) {
 	r.slots, r.local.Env = make(chan struct{}, r.Forks), r.cfg.Caller.Env
 	r.client = &proxy.Client{Caller: r.cfg.Caller, Asker: pool.Asker{Ask: r.askForDaemon, Warn: r.Warn}}
-	if r.hosts, err = openDirectory(r); err != nil {
+	if r.rules, err = rules.Load(r.cfg); err != nil {
+		return err
+	} else if r.hosts, err = openDirectory(r); err != nil {
 		return err
 	}
 	r.files = lookup.Controller{
 		Ctx: r.ctx, Config: r.cfg, Path: []string{r.cfg.Caller.Dir}, Decrypt: r.hosts.decrypt, Select: r.hosts.match,
-		Warn: func(err error) { r.Warn(err.Error()) }, Parsed: stamp.NewCache[any](4096),
+		Warn: func(err error) { r.Warn(err.Error()) }, Parsed: stamp.NewCache[any](4096), Foreseeing: func() bool { return r.foresight != nil },
 	}
 	r.files.Python = bridge.Plugins{Bridge: r.bridge, Controller: &r.files}
 	r.loader = &playbook.Loader{
@@ -188,7 +214,9 @@ func (r *run) prepare() (err error) {
 			return r.unstarted(within.Play).scope(nil, within).render(e)
 		},
 	}
-	r.extra, err = r.extraVars()
+	r.writtenExtra, err = r.extraVars()
+	r.extra = r.writtenExtra.Clone()
+	r.extra.Update(r.rules.Lend(func(name string) (value.Entry, bool) { return r.writtenExtra.Get(name) }))
 	return err
 }
 

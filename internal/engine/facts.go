@@ -7,6 +7,7 @@ import (
 
 	"github.com/pinhop/pinhop/internal/bridge"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/jinja"
 	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/value"
 )
@@ -24,7 +25,9 @@ type gathering struct {
 
 // needFact makes sure that a fact, named without ansible_, does not look undefined where Ansible would have had it.
 func (s *scope) needFact(name string) error {
-	if !modules.Ungathered(name) {
+	if s.foresight != nil {
+		return jinja.NotYet("the fact " + name)
+	} else if !modules.Ungathered(name) {
 		return nil
 	}
 	err := s.completeFacts()
@@ -100,7 +103,9 @@ func (f factsOf) Get(name string) (value.Entry, bool, error) {
 }
 
 func (f factsOf) Names() (names []string, _ error) {
-	if f.task != nil && f.bridge.Installed() { // not in hostvars, which templates go through for whole fleets
+	if f.foresight != nil {
+		return nil, jinja.NotYet("the facts")
+	} else if f.task != nil && f.bridge.Installed() { // not in hostvars, which templates go through for whole fleets
 		_ = f.completeFacts() // on a host without Python, there are only these
 	}
 	f.host.mu.RLock()

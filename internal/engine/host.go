@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/report"
@@ -25,6 +26,12 @@ type host struct {
 	facts, included, set *value.Map
 	// gathering is the last native setup, whose facts Ansible's may have to complete. It is nil if there is nothing to.
 	gathering *gathering
+
+	// cleared says that it has passed all the rules. clearing is held while it is asked for its addresses.
+	cleared  atomic.Bool
+	clearing sync.Mutex
+	// These are of a foresight. opened is a task that may have set any variable, and regrouped one that may have put it in a group.
+	opened, regrouped string
 
 	// The rest is guarded by the mutex of the play that is running.
 	counts              report.Counts
@@ -46,7 +53,7 @@ type progress struct {
 
 func newHost(r *run, name string) *host {
 	h := &host{name: name, facts: new(value.Map), included: new(value.Map), set: new(value.Map)}
-	if !r.FlushCache {
+	if !r.FlushCache && r.foresight == nil {
 		h.facts.Update(r.factCache.load(name))
 	}
 	if h.facts.Value("module_setup") != nil {

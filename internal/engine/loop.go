@@ -162,9 +162,8 @@ func (s *scope) items(terms value.Entry) ([]any, error) {
 func (j *job) loop(s *scope, items []any) *outcome {
 	written, _ := j.task.Keywords.Value("loop_control").(*value.Map)
 	control := keywords{scope: s}
-	name, index := cmp.Or(control.of(written, "loop_var").Value, "item"), control.of(written, "index_var").Value
+	name, varsOfItem := control.loopVariables()
 	pause, _ := control.of(written, "pause").Value.(float64)
-	extended, withAll := control.of(written, "extended").Value == true, control.of(written, "extended_allitems").Value != false
 	if control.problem != nil {
 		a := j.begin(s)
 		a.fail(control.problem)
@@ -179,13 +178,7 @@ func (j *job) loop(s *scope, items []any) *outcome {
 		if i > 0 && pause > 0 && sleep(j.ctx, time.Duration(pause*float64(time.Second))) != nil || j.ctx.Err() != nil {
 			break
 		}
-		vars := value.MapOf(name, item, "ansible_loop_var", name)
-		if index != nil {
-			vars.Update(value.MapOf(index, int64(i), "ansible_index_var", index))
-		}
-		if extended {
-			vars.Put("ansible_loop", position(items, i, withAll))
-		}
+		vars := varsOfItem(items, i)
 		s.top.Update(vars)
 		o := j.attempt(s, vars)
 		stop := s.finishItem(o, item, written)
@@ -211,6 +204,23 @@ func (j *job) loop(s *scope, items []any) *outcome {
 	}
 	all.ignored = all.ignored && (all.status == report.Failed || all.status == report.Unreachable)
 	return all
+}
+
+// loopVariables returns the name of the task's loop variable, and what makes the variables of one item.
+func (k *keywords) loopVariables() (name any, of func(items []any, i int) *value.Map) {
+	written, _ := k.task.Keywords.Value("loop_control").(*value.Map)
+	name, index := cmp.Or(k.of(written, "loop_var").Value, "item"), k.of(written, "index_var").Value
+	extended, withAll := k.of(written, "extended").Value == true, k.of(written, "extended_allitems").Value != false
+	return name, func(items []any, i int) *value.Map {
+		vars := value.MapOf(name, items[i], "ansible_loop_var", name)
+		if index != nil {
+			vars.Update(value.MapOf(index, int64(i), "ansible_index_var", index))
+		}
+		if extended {
+			vars.Put("ansible_loop", position(items, i, withAll))
+		}
+		return vars
+	}
 }
 
 // finishItem gives an item its label, and reports whether the loop is to stop.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pinhop/pinhop/internal/inventory"
+	"github.com/pinhop/pinhop/internal/lookup"
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/value"
 )
@@ -70,9 +71,11 @@ func (s *scope) magicOfHost(name string) any {
 	case name == "inventory_hostname":
 		return value.Name(s.host.name)
 	case name == "ansible_facts":
-		if _, replaced := (layer{s.host.set, "", &s.host.mu}).get(name); !replaced {
+		if _, replaced := (layer{vars: s.host.set, mu: &s.host.mu}).get(name); !replaced {
 			return factsOf{s}
 		}
+	case name == "group_names" && s.host.regrouped != "":
+		return lookup.StandIn("the groups from " + s.host.regrouped)
 	case name == "inventory_hostname_short", name == "group_names", name == "inventory_file", name == "inventory_dir":
 		return s.hosts.magic(s.host.name, name)
 	}

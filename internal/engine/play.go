@@ -148,6 +148,8 @@ func (r *run) play(loaded *playbook.Play) (goOn bool, err error) {
 		return false, err
 	} else if _, err := p.open(); err != nil {
 		return false, err
+	} else if err := p.holdRules(p.all, nil); err != nil {
+		return false, err
 	}
 	k := keywords{scope: p.scope(nil, p.Root)}
 	p.strategy, p.forceHandlers, p.tolerance = k.choice("strategy"), k.flag("force_handlers"), 100

@@ -247,7 +247,9 @@ func (t *target) resolve(ctx context.Context) (*resolver.Route, error) {
 
 // open starts a process where the task runs.
 func (t *target) open(ctx context.Context, launch shell.Launch) (shell.Process, error) {
-	if t.overSSH() {
+	if err := t.clear(ctx); err != nil {
+		return nil, err
+	} else if t.overSSH() {
 		p, err := t.client.Borrow(ctx, t.forDaemon(), launch.Key, launch.Line, launch.Terminal)
 		if err != nil {
 			return nil, err

@@ -20,6 +20,7 @@ type layer struct {
 	vars  *value.Map
 	scope resolver.Scope // "" for what may not decide a route
 	mu    *sync.RWMutex  // guards vars, if they can change
+	lent  bool           // it holds what renames add
 }
 
 func (l layer) get(name string) (value.Entry, bool) {
@@ -152,9 +153,9 @@ func (s *scope) ofHost() (listed, facts, learned []layer) {
 	}
 	listed, s.err = s.hosts.listed(h.name)
 	if s.injectFacts {
-		facts = []layer{{h.facts, "", &h.mu}}
+		facts = []layer{{vars: h.facts, mu: &h.mu}}
 	}
-	return listed, facts, []layer{{h.included, resolver.Learned, &h.mu}, {h.set, resolver.Learned, &h.mu}}
+	return listed, facts, []layer{{vars: h.included, scope: resolver.Learned, mu: &h.mu}, {vars: h.set, scope: resolver.Learned, mu: &h.mu}}
 }
 
 // addVarsFiles reads the play's vars_files, whose names may use any variable so far. One with an undefined
@@ -215,6 +216,23 @@ func (s *scope) Get(name string) (e value.Entry, found bool, err error) {
 		return value.Entry{Key: name, Value: v}, true, nil
 	}
 	layers, err := s.layers()
+	if e, found = s.strongest(layers, name); found || err != nil {
+		return e, found, err
+	} else if s.foresight != nil {
+		e, found = s.made.Get(name)
+		return e, found, s.toCome(name, found)
+	} else if fact, isFact := strings.CutPrefix(name, "ansible_"); isFact && s.host != nil && s.injectFacts {
+		if err = s.needFact(fact); err == nil && modules.Ungathered(fact) {
+			e, found = layer{vars: s.host.facts, mu: &s.host.mu}.get(name)
+			return e, found, nil
+		}
+	}
+	e, found = s.made.Get(name)
+	return e, found, err
+}
+
+// strongest returns the definition that some layers give a name, as hash_behaviour says.
+func (r *run) strongest(layers []layer, name string) (e value.Entry, found bool) {
 	for _, l := range slices.Backward(layers) {
 		under, ok := l.get(name)
 		if !ok {
@@ -222,20 +240,11 @@ func (s *scope) Get(name string) (e value.Entry, found bool, err error) {
 		} else if found {
 			under.Value, under.Pos = value.Merge(under.Value, e.Value), e.Pos
 		}
-		if e, found = under, true; !s.mergeMaps {
+		if e, found = under, true; !r.mergeMaps {
 			break
 		}
 	}
-	if found || err != nil {
-		return e, found, err
-	} else if fact, isFact := strings.CutPrefix(name, "ansible_"); isFact && s.host != nil && s.injectFacts {
-		if err = s.needFact(fact); err == nil && modules.Ungathered(fact) {
-			e, found = layer{s.host.facts, "", &s.host.mu}.get(name)
-			return e, found, nil
-		}
-	}
-	e, found = s.made.Get(name)
-	return e, found, err
+	return e, found
 }
 
 // OfHosts is as in jinja.Lazy.

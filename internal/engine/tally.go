@@ -9,6 +9,7 @@ import (
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/ledger"
 	"github.com/pinhop/pinhop/internal/words"
+	"github.com/pinhop/pinhop/proxy"
 )
 
 // tally counts what the ledger has of a run, for the line that ends it.
@@ -20,14 +21,20 @@ type tally struct {
 	tasks, logins, refusals int
 }
 
-// count is proxy.Task.Tally. A task counts once for each of the play's hosts, however many sessions it has.
-func (j *job) count(host string, logins int, refused bool) {
-	t := &j.tally
+func (t *tally) add(logins int, refused bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.logins += logins; refused {
 		t.refusals++
 	}
+}
+
+// count is proxy.Task.Tally. A task counts once for each of the play's hosts, however many sessions it has.
+func (j *job) count(one proxy.Tally) {
+	t, host := &j.tally, one.Host
+	t.add(one.Logins, one.Refused)
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if host == "" {
 		return
 	} else if t.hosts == nil {
@@ -54,9 +61,7 @@ func (r *run) record(e *ledger.Entry, why error) {
 	if err := ledger.In(r.cfg.Caller.StateDir()).Add(e); err != nil {
 		r.Warn(err.Error())
 	}
-	r.tally.mu.Lock()
-	defer r.tally.mu.Unlock()
-	r.tally.refusals++
+	r.tally.add(0, true)
 }
 
 func (r *run) sumUp() {

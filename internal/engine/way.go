@@ -109,6 +109,9 @@ func (o overridden) describe(overrides map[string]string) (peer *modules.Peer, e
 func (o overridden) hold(ctx context.Context) (program string, env []string, release func(), err error) {
 	task := o.forDaemon()
 	task.Inventory = o
+	if err := o.clearBy(ctx, task); err != nil {
+		return "", nil, nil, err
+	}
 	ticket, release, err := o.client.Hold(ctx, task)
 	if err != nil {
 		return "", nil, nil, err

@@ -157,3 +157,10 @@ func (g *groupsScope) Names() ([]string, error) {
 	}
 	return names, nil
 }
+
+// Peek is Render, but fails at a lookup.
+func (v *View) Peek(name string, e value.Entry) (rendered any, secret bool, err error) {
+	defer func(before bool) { v.options.NoLookups = before }(v.options.NoLookups)
+	v.options.NoLookups = true
+	return v.Render(name, e)
+}

@@ -2,10 +2,14 @@ package inventory
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -57,4 +61,25 @@ func (v *View) withoutSecrets(err error) error {
 		}
 	}
 	return said
+}
+
+// HoldsSecret reports whether a definition, at any depth, has a vault or something named like a password.
+func HoldsSecret(e value.Entry) bool {
+	_, vaulted := e.Value.(value.Vaulted)
+	m, _ := e.Value.(*value.Map)
+	items, _ := value.Items(e.Value)
+	return vaulted || secretName.MatchString(e.Name()) || slices.ContainsFunc(m.Entries(), HoldsSecret) ||
+		slices.ContainsFunc(items, func(item any) bool { return HoldsSecret(value.Entry{Key: "", Value: item}) })
+}
+
+// IsSealed reports whether a file, named from a folder, is a vault.
+func IsSealed(dir, name string) bool {
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(dir, name)
+	}
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	text, err := textfile.Read(name, name)
+	return err == nil && value.IsVault(text)
 }

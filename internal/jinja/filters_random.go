@@ -40,6 +40,7 @@ func init() {
 // on `random(seed=inventory_hostname)` to give a host the same minute in every run.
 func (a *args) chooser(seed any) (below func(n int) int) {
 	if seed == nil {
+		a.unsteady("a random choice")
 		return rand.IntN
 	}
 	if number, isWhole := value.Big(seed); isWhole {

@@ -26,6 +26,7 @@ func init() {
 		},
 		"undef(hint='Mandatory variable has not been overridden')": func(a *args) any { return a.undefined("%s", a.printed(0)) },
 		"now(utc=False, fmt=None)": func(a *args) any {
+			a.unsteady("the time")
 			now := time.Now().Truncate(time.Microsecond)
 			if a.flag(0) {
 				now = now.UTC()

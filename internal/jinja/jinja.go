@@ -50,6 +50,9 @@ type Env struct {
 	Dir    string
 	Getenv func(name string) (string, bool)
 
+	// Foreseeing, if it is set and says so, makes random values and the time fail with NotYet.
+	Foreseeing func() bool
+
 	// Taint makes Render mark all the text of a result that Unsafe text went into, so that the mark
 	// lasts when the result is stored.
 	Taint bool

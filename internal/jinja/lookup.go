@@ -24,7 +24,7 @@ func lookup(a *args) any {
 	}
 	found := a.attempt(func() any { return a.lookedUp(name) })
 	items, succeeded := found.([]any)
-	if !succeeded && (lenient == nil || lenient == "strict" || found.(*failure).undefined) {
+	if !succeeded && (found.(*failure).awaits() || lenient == nil || lenient == "strict" || found.(*failure).undefined) {
 		return a.maybe(found)
 	} else if !succeeded && lenient == "warn" && a.env.Warn != nil {
 		a.env.Warn(found.(*failure))

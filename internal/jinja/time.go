@@ -53,6 +53,9 @@ func init() {
 			return value.Time{Time: t, Zoned: strings.Contains(a.text(1), "%z")}
 		},
 		"strftime(format, second=None, utc=False)": func(a *args) any {
+			if a.v[1] == nil {
+				a.unsteady("the time")
+			}
 			t := time.Now()
 			if a.v[1] != nil {
 				seconds, ok := toFloat(a.v[1])

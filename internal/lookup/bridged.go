@@ -18,6 +18,9 @@ func (c *call) lacks(err error) error {
 }
 
 func (c Controller) bridged(name string, terms []any, options *value.Map, vars jinja.Vars) ([]any, error) {
+	if c.foreseeing() {
+		return nil, jinja.NotYet("what the lookup " + name + " gives")
+	}
 	found, err := c.Python.Call("lookup", name, terms, options, vars)
 	return value.AsList(value.MarkUnsafe(found)), err
 }

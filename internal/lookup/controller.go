@@ -32,13 +32,15 @@ type Controller struct {
 	Python jinja.Plugins
 	// Parsed, if set, keeps what Data has read, with vaults opened. It must belong to one run.
 	Parsed *stamp.Cache[any]
+	// Foreseeing is as in jinja.Env, and keeps lookups from changing anything too.
+	Foreseeing func() bool
 
 	depth int // of templates that lookups render within one another
 }
 
 // Env returns what a template can reach.
 func (c Controller) Env() *jinja.Env {
-	return &jinja.Env{Decrypt: c.Decrypt, Lookup: c.run, Plugins: c.Python, Warn: c.Warn, Dir: c.Config.Caller.Dir, Getenv: c.Config.Caller.LookupEnv}
+	return &jinja.Env{Decrypt: c.Decrypt, Lookup: c.run, Plugins: c.Python, Warn: c.Warn, Dir: c.Config.Caller.Dir, Getenv: c.Config.Caller.LookupEnv, Foreseeing: c.Foreseeing}
 }
 
 // PlaybookDir returns the folder from which other relative paths start.

@@ -66,6 +66,9 @@ func (c Controller) run(name string, terms []any, options *value.Map, vars jinja
 	if vars == nil {
 		vars = jinja.Over(nil, nil)
 	}
+	if err := c.premature(name, terms); err != nil {
+		return nil, err
+	}
 	if builtIn, err := c.Locate(name); err != nil {
 		return nil, jinja.Reworded(err, func() string { return "The lookup plugin '" + name + "' was not found." })
 	} else if !builtIn {

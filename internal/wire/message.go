@@ -6,6 +6,7 @@ import (
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/rules"
 	"github.com/pinhop/pinhop/pool"
 	"github.com/pinhop/pinhop/resolver"
 )
@@ -49,6 +50,7 @@ const (
 	Hold     Op = "hold"  // log in, and lend the route under a ticket until the client leaves
 	Lend     Op = "lend"  // a process that the run has parked under Key, or else Command, newly started
 	Leave    Op = "leave" // end the processes that the run has parked
+	Judge    Op = "rules" // hold Hosts to the inventory rules
 	Status   Op = "status"
 	Stop     Op = "stop"
 )
@@ -72,6 +74,10 @@ type Request struct {
 	Task   string `json:"task,omitempty"`
 	Source string `json:"source,omitempty"`
 
+	// Hosts are those to judge. MayLogIn lets the daemon ask them for their addresses.
+	Hosts    []string `json:"hosts,omitempty"`
+	MayLogIn bool     `json:"may_log_in,omitempty"`
+
 	Command []byte `json:"command,omitempty"`
 	Path    []byte `json:"path,omitempty"`
 	Key     string `json:"key,omitempty"`
@@ -82,19 +88,23 @@ type Request struct {
 // Topic is what a query is about.
 type Topic string
 
-// The topics. All but Prompt are the methods of resolver.Inventory.
+// The topics. The first three are the methods of resolver.Inventory, and the next two those of rules.Inventory.
 const (
-	Has    Topic = "has"
-	Vars   Topic = "vars"
-	Hosts  Topic = "hosts"
-	Prompt Topic = "prompt"
+	Has      Topic = "has"
+	Vars     Topic = "vars"
+	Hosts    Topic = "hosts"
+	Variable Topic = "variable" // answered with at most one of Vars, whose value is JSON, and its Line
+	Select   Topic = "select"
+	Decrypt  Topic = "decrypt" // what an answer has given in place of a vault
+	Prompt   Topic = "prompt"
 )
 
 // Query asks the client for something that only it has.
 type Query struct {
 	ID     int    `json:"id"`
 	Topic  Topic  `json:"topic"`
-	Text   string `json:"text"` // a host's name, or the question
+	Text   string `json:"text"`           // a host's name, or the question
+	Name   string `json:"name,omitempty"` // of a variable
 	Secret bool   `json:"secret"`
 }
 
@@ -106,6 +116,8 @@ type Answer struct {
 	Vars    []Var              `json:"vars,omitempty"`
 	Hosts   []resolver.Listing `json:"hosts,omitempty"`
 	Text    string             `json:"text,omitempty"`
+	Names   []string           `json:"names,omitempty"`
+	Line    int                `json:"line,omitempty"`
 }
 
 // Var is a definition. If the client knows only whose variable it is, the daemon finds its line.
@@ -118,6 +130,7 @@ type Var struct {
 // Tally is what a request adds to the line that ends a run. Host is set if it was reached.
 type Tally struct {
 	Host    string `json:"host"`
+	HostKey string `json:"host_key"`
 	Logins  int    `json:"logins"`
 	Refused bool   `json:"refused"`
 }
@@ -136,6 +149,13 @@ type Result struct {
 	ContainerUser string        `json:"container_user,omitempty"`
 	Ticket        string        `json:"ticket,omitempty"`
 	Connections   []pool.Status `json:"connections,omitempty"`
+	Rules         *Rules        `json:"rules,omitempty"` // nil if there are none
+}
+
+// Rules says which variables are renamed, and which hosts have still to be asked for their addresses.
+type Rules struct {
+	Renames []rules.Rename `json:"renames"`
+	Unasked []string       `json:"unasked"`
 }
 
 // Failure ends any other.

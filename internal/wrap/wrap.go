@@ -15,6 +15,7 @@ import (
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/ledger"
+	"github.com/pinhop/pinhop/internal/rules"
 	"github.com/pinhop/pinhop/internal/wire"
 	"github.com/pinhop/pinhop/internal/words"
 	"github.com/pinhop/pinhop/proxy"
@@ -53,6 +54,9 @@ func Environment(cfg *config.Config, argv []string) ([]string, error) {
 	if dropsEnvironment(argv) {
 		return nil, fault.New("%s would drop the environment that loads pinhop, and Ansible would use plain ssh", filepath.Base(argv[0])).
 			WithHint("put it first, as in `sudo pinhop wrap -- ansible-playbook …`")
+	}
+	if _, err := rules.Load(cfg); err != nil { // before a script has done half of its work
+		return nil, err
 	}
 	socket, err := proxy.Socket(cfg.Caller)
 	if err != nil {

@@ -35,7 +35,7 @@ class Overdue(Exception):
 class Call:
     """A request under way. Reads and writes share one loop, so that neither can stall the other."""
 
-    def __init__(self, request: Message, answer: Callable[[str, str], Message], task: str = "") -> None:
+    def __init__(self, request: Message, answer: Callable[[Message], Message], task: str = "") -> None:
         self.result: Message = {}
         self.deadline: float | None = None  # of time.monotonic; past it, events raises Overdue
         self._answer, self._task = answer, task
@@ -90,10 +90,8 @@ class Call:
 
     def _meet(self, query: Message) -> Message:
         try:
-            if query["topic"] == "prompt":
-                answer = {"text": terminal.ask(query["text"], query["secret"])}
-            else:
-                answer = self._answer(query["topic"], query["text"])
+            is_prompt = query["topic"] == "prompt"
+            answer = {"text": terminal.ask(query["text"], query["secret"])} if is_prompt else self._answer(query)
         except (AnsibleError, OSError) as error:
             answer = {"problem": str(error) or repr(error)}
         return {"id": query["id"], **answer}

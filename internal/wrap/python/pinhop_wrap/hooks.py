@@ -15,13 +15,15 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.executor.task_executor import TaskExecutor
 from ansible.executor.task_queue_manager import TaskQueueManager
+from ansible.inventory.manager import InventoryManager
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import connection_loader
 from ansible.plugins.strategy import StrategyBase
 from ansible.template import Templar
 from ansible.utils.display import Display
+from ansible.vars.manager import VariableManager
 
-from . import connection, rsync, settings, tally
+from . import connection, rsync, rules, settings, tally
 from .work import Work
 
 Method = Callable[..., Any]
@@ -44,6 +46,8 @@ def install() -> None:
     _around(StrategyBase, "_execute_meta", _execute_meta)
     _around(ActionBase, "_execute_module", _execute_module)
     _around(TaskQueueManager, "run", _run_play)
+    _around(InventoryManager, "add_dynamic_host", _add_dynamic_host)
+    _around(VariableManager, "get_vars", _get_vars)
     settings.restore()
 
 
@@ -60,7 +64,19 @@ def _around(owner: Any, name: str, hook: Method) -> None:
 
 def _run_play(original: Method, manager: Any, play: Any) -> Any:
     tally.begin()
+    rules.before_play(manager._variable_manager, play, (manager.passwords or {}).get("conn_pass"))
     return original(manager, play)
+
+
+def _add_dynamic_host(original: Method, inventory: Any, host_info: Any, *args: Any, **kwargs: Any) -> Any:
+    result = original(inventory, host_info, *args, **kwargs)
+    rules.after_add_host(str(host_info["host_name"]))
+    return result
+
+
+def _get_vars(original: Method, manager: Any, play: Any = None, host: Any = None, *args: Any, **kwargs: Any) -> Any:
+    with rules.lending(host):
+        return original(manager, play, host, *args, **kwargs)
 
 
 def _execute(original: Method, executor: Any, *args: Any, **kwargs: Any) -> Any:
@@ -107,6 +123,7 @@ def _get_connection(original: Method, executor: Any, variables: Any, templar: An
 
 def _set_connection_options(original: Method, executor: Any, variables: Any, templar: Any) -> Any:
     work, made = _work(executor, templar), executor._connection
+    rules.before_task(work)
     if work.delegate:
         variables = work.delegate_variables(with_become=made.become is not None)
     if made.become is not None:

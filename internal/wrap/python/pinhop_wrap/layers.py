@@ -37,7 +37,7 @@ class Layers:
         self._inventory = manager._inventory
         self._by_groups: dict[tuple[Any, ...], list[Layer]] = {}
         self._folders = [manager._loader.get_basedir()] if manager.safe_basedir else []
-        if constants.PLAYBOOK_VARS_ROOT != "top":
+        if constants.PLAYBOOK_VARS_ROOT != "top" and task:
             self._folders = task.get_search_path()
 
     def of(self, host: Any) -> list[Layer]:

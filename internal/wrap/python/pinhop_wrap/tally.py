@@ -50,7 +50,7 @@ def _sum_up(counts: IO[bytes], main_process: int) -> None:
         with contextlib.suppress(ValueError):
             tally = json.loads(line)
             logins, refusals = logins + tally["logins"], refusals + tally["refused"]
-            if tally["host"]:
+            if tally["host"] and tally["task"]:
                 tasks.add(tally["task"])
                 hosts.add(tally["host"])
     done = f"{_count(len(tasks), 'task')} on {_count(len(hosts), 'host')}"

@@ -36,6 +36,25 @@ def _written_name(task: Any) -> str:
     return f"{task._role.get_name()} : {name}" if task._role else name
 
 
+def request(op: str, inventory: Any) -> Message:
+    """Return what every request to the daemon has."""
+    environment = dict(os.environ)
+    if constants.CONFIG_FILE:
+        environment["ANSIBLE_CONFIG"] = places.shorten(constants.CONFIG_FILE)
+    caller = {
+        "dir": os.getcwd(),
+        "env": [f"{name}={value}" for name, value in environment.items()],
+        "inventories": [places.shorten(source) for source in inventory._sources if source],
+    }
+    return {
+        "op": op,
+        "caller": caller,
+        "has_inventory": True,
+        "fallback_config": settings.FALLBACK_CONFIG,
+        "run_id": settings.RUN_ID,
+    }
+
+
 class Work:
     def __init__(
         self, host: Any, task: Any, variables: dict[str, Any], templar: Any, password: str | None, delegate: str | None
@@ -62,31 +81,19 @@ class Work:
         self._answers.clear()
 
     def may_be_container(self) -> bool:
-        return "physical_host" in self._subject(self._meant_host()).merged
+        return "physical_host" in self._subject(self.meant_host()).merged
 
     @contextlib.contextmanager
     def call(self, op: str, **details: Any) -> Iterator[Call]:
-        environment = dict(os.environ)
-        if constants.CONFIG_FILE:
-            environment["ANSIBLE_CONFIG"] = places.shorten(constants.CONFIG_FILE)
-        request = {
-            "op": op,
-            "caller": {
-                "dir": os.getcwd(),
-                "env": [f"{name}={value}" for name, value in environment.items()],
-                "inventories": [places.shorten(source) for source in self._inventory._sources if source],
-            },
+        details = {
             "name": self.name,
             "delegated_by": "" if self.delegate is None else self._host.name,
-            "has_inventory": True,
-            "fallback_config": settings.FALLBACK_CONFIG,
-            "run_id": settings.RUN_ID,
             "task": _written_name(self._task),
             "source": places.shorten(self._task.get_path() or ""),
+            **details,
         }
-        with contextlib.closing(
-            Call({**request, **details}, self._answer, f"{os.getpid()} {self._task._uuid} {self._host.name}")
-        ) as call:
+        counted_as = f"{os.getpid()} {self._task._uuid} {self._host.name}"
+        with contextlib.closing(Call({**request(op, self._inventory), **details}, self.answer, counted_as)) as call:
             yield call
 
     def ask(self, op: str) -> Message:
@@ -95,7 +102,7 @@ class Work:
 
     def delegate_variables(self, with_become: bool) -> dict[str, Any]:
         """Return what Ansible should have for the delegate: the meant host's variables, rendered as that host."""
-        subject = self._subject(self._meant_host())
+        subject = self._subject(self.meant_host())
         variables = {**subject.defaults, **subject.merged, "inventory_hostname": self._host.name}
         for name, raw in subject.merged.items():
             if not (isinstance(raw, str) and "{" in raw):
@@ -118,11 +125,11 @@ class Work:
             name = "ansible_" + str(fact).removeprefix("ansible_")
             if name in variables and _OF_BECOME.fullmatch(name):
                 variables = {other: value for other, value in variables.items() if other != name}
-                if (value := self._subject(self._meant_host()).value(name)) is not None:
+                if (value := self._subject(self.meant_host()).value(name)) is not None:
                     variables[name] = inert(value)
         return variables
 
-    def _meant_host(self) -> str:
+    def meant_host(self) -> str:
         if self._meant is None:
             self._meant = self.delegate or self._host.name
             if self._meant not in self._inventory.hosts and self._meant not in constants.LOCALHOST:
@@ -131,7 +138,8 @@ class Work:
                     self._meant = self.ask("identify")["name"]
         return self._meant
 
-    def _answer(self, topic: str, name: str) -> Message:
+    def answer(self, query: Message) -> Message:
+        topic, name = query["topic"], query["text"]
         if (topic, name) not in self._answers:
             answer: Message
             if topic == "has":
