@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/engine"
@@ -86,7 +87,7 @@ func (c *checker) all(report *Report) error {
 		}
 		if len(c.Playbooks) == 0 {
 			c.see(v)
-		} else if v.Route != nil {
+		} else if v.Route != nil && v.Route.Target != nil && v.Route.Target.From["host"] != engine.ExtraVarsSource { // which is not meant for them
 			c.others.add(v)
 		}
 	})
@@ -151,7 +152,9 @@ func (c *checker) see(v *engine.Visit) {
 		}
 	case v.Route != nil:
 		for _, warning := range v.Route.Warnings {
-			add(finding.Warning, "allowed", "the run would warn", fault.New("%s", warning))
+			if strings.HasSuffix(warning, "(allowed)") {
+				add(finding.Warning, "allowed", "a guard would warn", fault.New("%s", warning))
+			}
 		}
 		if v.Delegated && !v.Route.Listed && !inventory.IsLocalhost(v.Name) {
 			add(finding.Warning, "outside-delegate", "a delegate is not in the inventory",

@@ -122,7 +122,9 @@ func (p printer) reaches(set []*Reach) {
 	first := set[0]
 	ends := []string{strings.TrimSpace(p.names.list(delegates) + "  unknown: only a run can tell " + first.Unknown)}
 	if first.Route != nil {
-		ends = p.names.sumUp(routes, (*Way).String)
+		if ends = p.names.sumUp(routes, (*Way).String); len(set) == 1 && first.Delegate != first.Route.Host {
+			ends[0] = first.Delegate + " = " + ends[0]
+		}
 	} else if first.Refused != "" {
 		ends = []string{cmp.Or(p.names.list(delegates), `""`) + "  refused"}
 	}

@@ -131,9 +131,9 @@ func conjuncts(condition any) (parts []string) {
 	depth, start := 0, 0
 	for _, at := range conditionParts.FindAllStringIndex(text, -1) {
 		switch token := text[at[0]:at[1]]; {
-		case strings.Contains("([{", token):
+		case token == "(", token == "[", token == "{":
 			depth++
-		case strings.Contains(")]}", token):
+		case token == ")", token == "]", token == "}":
 			depth--
 		case depth == 0 && token == "and":
 			parts, start = append(parts, text[start:at[0]]), at[1]

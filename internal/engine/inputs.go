@@ -28,7 +28,7 @@ func (r *run) extraVars() (*value.Map, error) {
 		}
 		for _, e := range vars.Entries() {
 			if !strings.HasPrefix(text, "@") {
-				e.Pos = value.Pos{File: "command line (-e)"}
+				e.Pos = value.Pos{File: ExtraVarsSource}
 			}
 			r.lay(all, e)
 		}
@@ -36,8 +36,11 @@ func (r *run) extraVars() (*value.Map, error) {
 	return all, nil
 }
 
+// ExtraVarsSource is the place of a variable that is written on the command line.
+const ExtraVarsSource = "command line (-e)"
+
 func (r *run) extraVarsOf(text string) (*value.Map, error) {
-	const source = "command line (-e)"
+	const source = ExtraVarsSource
 	if name, isFile := strings.CutPrefix(text, "@"); isFile {
 		return r.files.Vars(absolute(r.cfg.Caller, name))
 	}

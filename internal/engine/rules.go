@@ -191,7 +191,8 @@ func (r *run) probe(ctx context.Context, task proxy.Task, command string) (Answe
 			break
 		} else if err != nil {
 			return Answer{}, err
-		} else if !isStderr {
+		}
+		if !isStderr {
 			output = append(output, data...)
 		}
 	}

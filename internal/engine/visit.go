@@ -37,7 +37,7 @@ type Visit struct {
 }
 
 func (p *preview) newVisit(t *playbook.Task, h party) *Visit {
-	return &Visit{Play: p.play.name, PlayAt: p.Root.At, Task: fullName(t, cmp.Or(t.Name(), t.Action)), At: t.At, Host: h.name, Maybe: h.maybe}
+	return &Visit{Play: p.name, PlayAt: p.Root.At, Task: fullName(t, cmp.Or(t.Name(), t.Action)), At: t.At, Host: h.name, Maybe: h.maybe}
 }
 
 func (g *glance) visit(a *attempt, maybe string) *Visit {
@@ -68,7 +68,10 @@ func (g *glance) visit(a *attempt, maybe string) *Visit {
 
 // CanRun reports whether Run has all that it needs for a login by SSH.
 func (v *Visit) CanRun() bool {
-	return v.Route != nil && v.Route.Target != nil && !v.record.awaitsRun || v.Route == nil && v.record != nil && v.record.incomplete && !v.record.awaitsRun
+	if v.record == nil || v.record.awaitsRun {
+		return false
+	}
+	return v.Route != nil && v.Route.Target != nil || v.Unknown != "" && v.record.incomplete
 }
 
 // Setting returns a connection variable of a visit with a route, by the last of its spellings that is set, or "".

@@ -54,7 +54,7 @@ func (f *frame) resolve(kind *table, name string, builtIn *builtin) (*builtin, *
 // secondOpinion gives Ansible's own filter or test the arguments that a built-in one has failed on, since it may
 // have an option or a case that this one lacks. If it fails too, it supplies the words.
 func (f *frame) secondOpinion(b *builtin, c call, failed *failure) any {
-	if failed.final = true; b.kind == "" || f.env.Plugins == nil {
+	if failed.final = true; b.kind == "" || f.env.Plugins == nil || failed.awaits() {
 		return failed
 	} else if _, unsound := f.attempt(func() any { return f.forPlugin(value.Tuple{value.Tuple(c.positional), c.named.Clone()}) }).(*failure); unsound {
 		return failed

@@ -16,7 +16,7 @@ from .subject import render
 
 
 def hosts_ahead(manager: Any) -> dict[str, dict[str, Any]]:
-    """Return, for the folder of each play, its hosts and delegates, each with its first play.
+    """Return, for the folder of each play, its hosts and delegates, each with its first play that logs in.
 
     What cannot be told yet is left out, and so is a playbook that does not load: its turn will come.
     """
@@ -24,14 +24,15 @@ def hosts_ahead(manager: Any) -> dict[str, dict[str, Any]]:
     loader, paths = manager._loader, context.CLIARGS.get("args")
     before = loader.get_basedir()
     for path in paths if isinstance(paths, (list, tuple)) else ():
-        with contextlib.suppress(AnsibleError):
+        with contextlib.suppress(Exception):
             book = Playbook.load(path, variable_manager=manager, loader=loader)
             for play in book.get_plays():
                 loader.set_basedir(play._included_path or book._basedir)
                 hosts = found.setdefault(loader.get_basedir(), {})
-                with contextlib.suppress(AnsibleError), _without_lookups():
+                with contextlib.suppress(Exception), _without_lookups():
                     for name in _touched(manager, play):
-                        hosts.setdefault(name, play)
+                        if name not in hosts or hosts[name].connection == "local":
+                            hosts[name] = play
     loader.set_basedir(before)
     return found
 
@@ -44,7 +45,7 @@ def _touched(manager: Any, play: Any) -> Iterator[str]:
     play.only_tags, play.skip_tags = set(context.CLIARGS.get("tags") or ["all"]), set(context.CLIARGS.get("skip_tags") or [])
     for task in _leaves([block.filter_tagged_tasks(shared) for block in play.compile()]):
         for host in hosts if task.delegate_to else ():
-            with contextlib.suppress(AnsibleError):
+            with contextlib.suppress(Exception):
                 yield from (name for name in _delegates(manager, play, task, host) if name in inventory.hosts)
 
 

@@ -12,6 +12,7 @@ from ansible.inventory.manager import split_host_pattern
 from ansible.playbook.block import Block
 from ansible.playbook.task import Task
 from ansible.template import Templar
+from ansible.vars.hostvars import HostVars
 
 from .client import Call, Message
 from .foresight import hosts_ahead
@@ -36,6 +37,7 @@ def before_play(manager: Any, play: Any, password: str | None) -> None:
         _Run.begun = True
         if rules := _ask(manager, [], lambda _: {}, may_log_in=False):
             _Run.written = Written(manager, rules["renames"] or [])
+            HostVars(inventory=manager._inventory, variable_manager=manager, loader=manager._loader)  # which the play would make
             before = manager._loader.get_basedir()
             for folder, plays in hosts_ahead(manager).items():
                 manager._loader.set_basedir(folder)
