@@ -73,6 +73,10 @@ func TestPlayAgreesWithAnsible(t *testing.T) {
 					name, text, _ := strings.Cut(setting, "=")
 					c.Setenv(name, text)
 				}
+				if !old { // with rules, the playbooks are walked ahead of the run, which must leave no trace
+					c.Write("pinhop.yaml", "rules: [rules.yml]")
+					c.Write("rules.yml", "removed: [{name: set_by_no_case}]")
+				}
 				ours, theirs := c.transcript("pinhop", "play"), c.transcript("ansible-playbook")
 				if ours != theirs {
 					t.Errorf("the runs differ:\n%s", udiff.Unified("ansible-playbook", "pinhop play", theirs, ours))
