@@ -167,6 +167,10 @@ func TestCheckFindsWhatIsWrong(t *testing.T) {
 	}
 	b.Run("pinhop", "check", "-i", "hosts").Succeeds("host_vars/wbe.yml matches no host\nhint: did you mean \"web\"?", "host_vars/web.yml is hidden by web", "0 errors, 2 warnings")
 	b.Run("pinhop", "check", "-i", "hosts", "--strict").Fails("2 warnings")
+	for _, hosts := range []string{"web", "none"} {
+		b.Playbook("- hosts: " + hosts)
+		b.Run("pinhop", "check", "-i", "hosts", "site.yml").Succeeds("0 errors, 2 warnings")
+	}
 	b.Write("pinhop.yaml", "check: {ignore: [unused-vars]}")
 	b.Run("pinhop", "check", "-i", "hosts", "--strict").Succeeds("no findings")
 }

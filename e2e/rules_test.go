@@ -159,6 +159,17 @@ func TestBrokenRulesAreNeverAPass(t *testing.T) {
 	b.Holds(marks{})
 }
 
+func TestARuleForAMisspeltGroupWarns(t *testing.T) {
+	b := testbed.WithPlay(t)
+	withRules(b, "", "[nodes]\nweb ansible_host=<web> gone=1")
+	for _, group := range []string{"ndoes", "node", "NODES"} {
+		b.Write("rules.yml", "removed: [{name: gone, hosts: "+group+"}]")
+		b.Run("pinhop", "check", "--strict", "-i", "hosts").Fails(`"`+group+`", and there are none`, `did you mean "nodes"?`)
+	}
+	b.Write("rules.yml", "removed: [{name: gone, hosts: routers}]") // which another inventory may have
+	b.Run("pinhop", "check", "--strict", "-i", "hosts").Succeeds("no findings")
+}
+
 func TestOpenShiftExample(t *testing.T) {
 	b := testbed.WithPlay(t)
 	testbed.Must(t, os.CopyFS(b.Path("."), os.DirFS("../examples/openshift")))
@@ -166,5 +177,5 @@ func TestOpenShiftExample(t *testing.T) {
 		b.Run("pinhop", command, "-i", "hosts", "upgrade.yml").
 			Fails("openshift_hostname=node1.corp.example   hosts:2", "set to different values", "would remove a label", "for node1, node2", "region=cns   hosts:8")
 	}
-	b.Run("pinhop", "check", "-i", "hosts.mended", "upgrade.yml").Succeeds("no findings")
+	b.Run("pinhop", "check", "-i", "hosts.mended", "upgrade.yml").Succeeds("no connection planned: no findings")
 }

@@ -65,6 +65,9 @@ func (r *Report) summary() string {
 		}
 	}
 	parts := []string{words.Count(len(alike(r.Hosts, hostOf)), "host")}
+	if len(r.Hosts) == 0 { // findings may still name hosts, whose tasks need no connection
+		parts[0] = "no connection planned"
+	}
 	if len(r.Plan) > 0 {
 		parts = append(parts, words.Count(delegated, "delegated task"))
 	}

@@ -73,7 +73,11 @@ func (in *Inspection) walk(books []*playbook.Playbook, see func(*Visit)) {
 }
 
 // EachFolder calls do with the inventory as the plays of each folder see it, for the last Survey or Foresee.
+// If no play had a host, it is called once, with the inventory as it is.
 func (in *Inspection) EachFolder(do func()) error {
+	if len(in.last.places) == 0 {
+		do()
+	}
 	for _, place := range in.last.places {
 		if err := in.run.hosts.enter(place.dir); err != nil {
 			return err

@@ -28,7 +28,12 @@ func (v *View) UnusedVars() (all []Unused) {
 
 func (v *View) unused(dirs varsDirs, kind string, names []string, exists func(string) bool) (all []Unused) {
 	endings := append([]string{""}, v.settings.yamlExtensions...)
+	seen := map[string]bool{} // the playbook often lies beside the inventory
 	for _, dir := range slices.Concat(dirs.inventory, dirs.play) {
+		if seen[dir.Path] {
+			continue
+		}
+		seen[dir.Path] = true
 		for _, file := range slices.Sorted(maps.Keys(dir.names)) {
 			owner := file
 			if ending := filepath.Ext(file); slices.Contains(endings, ending) && !exists(file) {

@@ -115,7 +115,7 @@ func (h *hearing) checkSpelling(r *rule, term string) {
 			names = append(names, e.Name())
 		}
 	}
-	near := slices.IndexFunc(names, func(name string) bool { return fault.Slips(term, name) == 1 })
+	near := slices.IndexFunc(names, func(name string) bool { return fault.Slips(strings.ToLower(term), strings.ToLower(name)) <= 1 })
 	if hosts, err := h.chosen(term + ","); near >= 0 && len(hosts) == 0 && err == nil && !slices.Contains(names, term) {
 		h.add(r, nil, finding.Warning, fmt.Sprintf("the rule is for the hosts %q, and there are none", term), fmt.Sprintf("did you mean %q?", names[near]))
 	}
