@@ -277,7 +277,7 @@ func TestAReplacedFileKeepsItsACL(t *testing.T) {
 	const name, acl = "system.posix_acl_access", "\x02\x00\x00\x00" + "\x01\x00\x06\x00\xff\xff\xff\xff" + "\x02\x00\x06\x00\x01\x00\x00\x00" +
 		"\x04\x00\x00\x00\xff\xff\xff\xff" + "\x10\x00\x06\x00\xff\xff\xff\xff" + "\x20\x00\x00\x00\xff\xff\xff\xff"
 	if err := unix.Setxattr(path, name, []byte(acl), 0); err != nil {
-		t.Skip("the file system has no ACLs: ", err)
+		testbed.Lacking(t, "a file system with ACLs: "+err.Error())
 	}
 	b.converges("copy", "content", "new", "dest", "file")
 	got := make([]byte, len(acl))
