@@ -28,6 +28,9 @@ type conn struct {
 	since   time.Time
 	told    atomic.Bool // to an Asker's Used
 
+	agent     agentLoan
+	listeners listeners
+
 	ctx   context.Context // its cause says why the connection ended
 	close context.CancelCauseFunc
 

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/resolver"
@@ -78,12 +77,7 @@ func (h *handshake) run(socket net.Conn, creds *credentials) (*ssh.Client, error
 	if err != nil {
 		return nil, err
 	}
-	client := ssh.NewClient(connection, channels, requests)
-	if h.hop.ForwardAgent != "" && !h.conn.guarded {
-		// With the agent gone, ssh forwards nothing and carries on. So does this.
-		_ = agent.ForwardToRemote(client, h.hop.ForwardAgent)
-	}
-	return client, nil
+	return ssh.NewClient(connection, channels, requests), nil
 }
 
 func (h *handshake) config() (*ssh.ClientConfig, error) {

@@ -77,10 +77,15 @@ func (p *Pool) Session(ctx context.Context, hop *resolver.Hop, who Asker) (*Sess
 		channel, requests, err := c.open(ctx, "session", nil, hop.Timing.Connect)
 		if err == nil {
 			p.tell(who, hop, c)
-			return &Session{
-				Channel: channel, Requests: requests, ForwardsAgent: hop.ForwardAgent != "" && !c.guarded,
-				name: hop.Name, pool: p, conn: c, release: p.granted(c),
-			}, nil
+			s := &Session{Channel: channel, Requests: requests, name: hop.Name, pool: p, conn: c, release: p.granted(c)}
+			if s.ForwardsAgent = hop.ForwardAgent != "" && !c.guarded; s.ForwardsAgent {
+				free, takeBack := s.release, p.lendAgent(c)
+				s.release = sync.OnceFunc(func() {
+					takeBack()
+					free()
+				})
+			}
+			return s, nil
 		}
 
 		// No command was sent, so each of these may be tried again.

@@ -1,0 +1,54 @@
+package pool
+
+import (
+	"sync/atomic"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// maxOpened bounds the channels of one kind that a host has open towards this machine on one
+// connection. Each can cost a descriptor, and a window's worth of memory.
+const maxOpened = 256
+
+// serveChannels hands each channel of a kind that the host opens to serve, on a goroutine of its own,
+// until the connection ends. The channel counts as open until serve returns.
+func (c *conn) serveChannels(kind string, serve func(ssh.NewChannel)) {
+	opened, room := c.client.HandleChannelOpen(kind), make(chan struct{}, maxOpened)
+	go func() {
+		for asked := range opened {
+			select {
+			case room <- struct{}{}:
+				go func() {
+					serve(asked)
+					<-room
+				}()
+			default:
+				_ = asked.Reject(ssh.ResourceShortage, "too many channels")
+			}
+		}
+	}()
+}
+
+// channelStream is a channel that carries only bytes.
+type channelStream struct {
+	ssh.Channel
+	closed  atomic.Bool
+	release func() // may be called more than once
+}
+
+func newChannelStream(channel ssh.Channel, requests <-chan *ssh.Request, release func()) *channelStream {
+	s := &channelStream{Channel: channel, release: release}
+	go func() { // ends with the channel
+		ssh.DiscardRequests(requests)
+		s.closed.Store(true)
+	}()
+	return s
+}
+
+// Closed reports whether the other side is gone, and has not just ended its output.
+func (s *channelStream) Closed() bool { return s.closed.Load() }
+
+func (s *channelStream) Close() error {
+	defer s.release()
+	return s.Channel.Close()
+}
