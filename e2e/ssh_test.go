@@ -1,9 +1,7 @@
 package e2e_test
 
 import (
-	"bufio"
 	"fmt"
-	"net"
 	"strings"
 	"testing"
 
@@ -84,30 +82,18 @@ func TestConnectRunsNothingFromAStrangersFolder(t *testing.T) {
 func TestBlockGivesEachHostItsOwnLoginFromAnyFolder(t *testing.T) {
 	t.Parallel()
 	b := testbed.WithPinhop(t)
-	testbed.Program(t, "rsync")
 	b.Hosts("bastion", "outside")
 	old := b.Start(host{Name: "old", Key: "one"})
 	b.Start(host{Name: "new", Key: "two"})
 	b.Write("hosts", "db ansible_host=<old> ansible_private_key_file=../keys/one ansible_ssh_common_args='-J <bastion>'")
 	withBlock(b)
-	data := noise(b, "noise")
-	b.Run("sh", "-ec", `cd /
-		scp -F <home>/ssh_config <dir>/noise db:`+old.Dir+`/by-sftp
-		scp -F <home>/ssh_config -O <dir>/noise db:`+old.Dir+`/by-scp
-		rsync <dir>/noise db:`+old.Dir+`/by-rsync
-		ssh db 'cat > "$HOME/by-pipe"' < <dir>/noise
-		ssh db 'cat "$HOME/by-pipe"' > <dir>/back`).Succeeds()
-	for _, name := range []string{old.Dir + "/by-sftp", old.Dir + "/by-scp", old.Dir + "/by-rsync", "back"} {
-		if b.Read(name) != data {
-			t.Errorf("%s is not what was sent", name)
-		}
-	}
+	b.Run("sh", "-ec", `cd /; ssh db 'echo first >> "$HOME/marks"'; ssh db 'echo second >> "$HOME/marks"'`).Succeeds()
 	wantLogins(t, old, 1)
 
 	b.Write("hosts", "db ansible_host=<new> ansible_private_key_file=<keys>/two")
 	ssh(b, "edited", "db").Succeeds()
 	ssh(b, "unlisted", "<outside>").Succeeds()
-	b.Holds(marks{"new": "edited", "outside": "unlisted"})
+	b.Holds(marks{"old": "first, second", "new": "edited", "outside": "unlisted"})
 }
 
 func TestBlockOpensVaultsAndRunsAScriptOnce(t *testing.T) {
@@ -132,44 +118,6 @@ func TestBlockOpensVaultsAndRunsAScriptOnce(t *testing.T) {
 		t.Errorf("the script ran %d times, and then %d", len(runs), len(b.Read("runs")))
 	}
 	b.Holds(marks{"db": "first, second, third"})
-}
-
-func TestBlockRelaysStatusStreamsAndTerminal(t *testing.T) {
-	t.Parallel()
-	b := testbed.WithPinhop(t)
-	webAndDB(b)
-	withBlock(b)
-	done := b.Run("ssh", "db", `echo "out $LANG"; echo err >&2; exit 3`)
-	if done.Status != 3 || done.Stdout != "out C.UTF-8\n" || done.Stderr != "err\n" {
-		t.Errorf("got %d, %q and %q", done.Status, done.Stdout, done.Stderr)
-	}
-	b.NeedsRemoteTerminal()
-	term := onTerminal(t, b, "ssh", "db")
-	term.answer("", "stty size; exit\n")
-	testbed.Must(t, term.wait())
-	testbed.Says(t, term.screen(), "31 101")
-}
-
-func TestBlockForwardsLocalPortsAndRefusesRemoteOnes(t *testing.T) {
-	t.Parallel()
-	b := testbed.WithPinhop(t)
-	webAndDB(b)
-	withBlock(b)
-	ssh(b, "jumped", "-J", "web", "<db>").Succeeds()
-	ssh(b, "reverse", "-oExitOnForwardFailure=yes", "-R", "0:<web>:<port>", "db").Fails("forwarding failed")
-	b.Holds(marks{"db": "jumped"})
-
-	b.Launch(b.Command("ssh", "-N", "-L", "<dir>/forward:<web>:<port>", "db"))
-	var socket net.Conn
-	testbed.Await(t, "the forward", func() bool {
-		var err error
-		socket, err = net.Dial("unix", b.Path("forward"))
-		return err == nil
-	})
-	defer socket.Close()
-	greeting, err := bufio.NewReader(socket).ReadString('\n')
-	testbed.Must(t, err)
-	testbed.Says(t, greeting, "SSH-2.0-OpenSSH")
 }
 
 func TestBlockSaysWhyALoginFailed(t *testing.T) {

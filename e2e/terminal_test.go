@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"io"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -13,7 +14,7 @@ import (
 
 // terminal is a command on a terminal of its own.
 type terminal struct {
-	io.Writer
+	*os.File
 	t    *testing.T
 	wait func() error
 	mu   sync.Mutex
@@ -25,7 +26,7 @@ func onTerminal(t *testing.T, b *bed, argv ...string) *terminal {
 	screen, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 31, Cols: 101})
 	testbed.Must(t, err)
 	ended := make(chan struct{})
-	term := &terminal{Writer: screen, t: t}
+	term := &terminal{File: screen, t: t}
 	t.Cleanup(func() {
 		screen.Close()
 		t.Logf("the terminal shows:\n%s", term.screen())

@@ -31,6 +31,7 @@ func (p *Pool) Dial(ctx context.Context, hop *resolver.Hop, who Asker, network, 
 		release := sync.OnceFunc(func() { p.release(c, false) })
 		channel, requests, err := c.open(ctx, kind, request, hop.Timing.Connect)
 		if err == nil {
+			p.tell(who, hop, c)
 			return newChannelStream(channel, requests, release), nil
 		}
 
@@ -57,7 +58,7 @@ func (p *Pool) Dial(ctx context.Context, hop *resolver.Hop, who Asker, network, 
 func (p *Pool) acquireToForward(ctx context.Context, hop *resolver.Hop, who Asker) (*conn, error) {
 	c, err := p.acquire(ctx, hop, who, false)
 	if err != nil {
-		return nil, explain(err, hop)
+		return nil, p.fail(who, hop, err)
 	}
 	if c.guarded {
 		p.release(c, false)

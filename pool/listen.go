@@ -21,6 +21,7 @@ type Listener struct {
 	// Port is the one that the host listens on, or zero for a Unix socket.
 	Port int
 
+	name   string
 	pool   *Pool
 	conn   *conn
 	accept func(Stream, string)
@@ -48,8 +49,9 @@ func (p *Pool) Listen(ctx context.Context, hop *resolver.Hop, who Asker, network
 		if err != nil {
 			return nil, err
 		}
-		l, err := p.listenOn(c, at, hop.Timing.Connect, accept)
+		l, err := p.listenOn(c, hop, at, accept)
 		if err == nil {
+			p.tell(who, hop, c)
 			return l, nil
 		}
 		if errors.Is(err, errDeclined) {
@@ -63,8 +65,8 @@ func (p *Pool) Listen(ctx context.Context, hop *resolver.Hop, who Asker, network
 	}
 }
 
-func (p *Pool) listenOn(c *conn, at endpoint, patience time.Duration, accept func(Stream, string)) (*Listener, error) {
-	all := &c.listeners
+func (p *Pool) listenOn(c *conn, hop *resolver.Hop, at endpoint, accept func(Stream, string)) (*Listener, error) {
+	all, patience := &c.listeners, hop.Timing.Connect
 	all.serving.Do(func() {
 		all.at = map[endpoint]*Listener{}
 		c.serveChannels("forwarded-tcpip", all.serve)
@@ -91,7 +93,7 @@ func (p *Pool) listenOn(c *conn, at endpoint, patience time.Duration, accept fun
 			return nil, errors.New("it names no new port")
 		}
 	}
-	l := &Listener{Port: int(at.port), pool: p, conn: c, accept: accept}
+	l := &Listener{Port: int(at.port), name: hop.Name, pool: p, conn: c, accept: accept}
 	all.at[at] = l
 	l.close = sync.OnceFunc(func() {
 		all.mu.Lock()
@@ -112,8 +114,15 @@ func (l *Listener) Close() error {
 	return nil
 }
 
-// Lost is closed when the connection to the host has ended.
-func (l *Listener) Lost() <-chan struct{} { return l.conn.ctx.Done() }
+// Wait returns nil when ctx ends, or an error when the connection to the host does.
+func (l *Listener) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-l.conn.ctx.Done():
+		return fault.Unreachable("lost %q (%s), which listened for a forward", l.name, l.conn.hop).WithDetail("%v", context.Cause(l.conn.ctx))
+	}
+}
 
 func (all *listeners) serve(asked ssh.NewChannel) {
 	var tcp struct {

@@ -28,8 +28,10 @@ const requestPatience = 30 * time.Second
 type call struct {
 	*daemon
 	ctx  context.Context // ends when the client leaves or the daemon stops
-	conn *wire.Conn
+	conn *wire.Conn      // nil at a ControlPath
 	req  *wire.Request
+	// person gets the questions and warnings.
+	person pool.Asker
 
 	input   *io.PipeReader
 	answers chan *wire.Answer
@@ -50,6 +52,7 @@ func (d *daemon) serve(ctx context.Context, socket *net.UnixConn) {
 	context.AfterFunc(ctx, func() { _ = socket.SetDeadline(time.Now().Add(time.Second)) })
 
 	c := &call{daemon: d, ctx: ctx, conn: &wire.Conn{Socket: socket}, answers: make(chan *wire.Answer, 1), raw: make(chan struct{})}
+	c.person = pool.Asker{Ask: c.askClient, Warn: c.warnClient}
 	if err := c.greet(); err != nil {
 		c.finish(nil, err)
 		return
@@ -66,11 +69,19 @@ func (d *daemon) serve(ctx context.Context, socket *net.UnixConn) {
 
 	defer func() { // a fault in one request must not cut everyone's sessions
 		if cause := recover(); cause != nil {
-			log.Printf("panic: %v\n%s", cause, debug.Stack())
-			c.finish(nil, fault.New("internal error: %v", cause).WithHint("the daemon's log, beside its socket, has more"))
+			c.finish(nil, panicked(cause))
 		}
 	}()
 	c.finish(c.dispatch())
+}
+
+func panicked(cause any) error {
+	log.Printf("panic: %v\n%s", cause, debug.Stack())
+	return fault.New("internal error: %v", cause).WithHint("the daemon's log, beside its socket, has more")
+}
+
+func daemonStopped() error {
+	return fault.Unreachable("the daemon was stopped").WithHint("a command that had started may or may not have finished")
 }
 
 var errClientLeft = errors.New("the client left")
@@ -147,7 +158,7 @@ func (c *call) dispatch() (*wire.Result, error) {
 func (c *call) finish(result *wire.Result, err error) {
 	m := wire.Message{Result: result}
 	if err != nil && c.ctx.Err() != nil { // or the client left, and will not read this
-		err = fault.Unreachable("the daemon was stopped").WithHint("a command that had started may or may not have finished")
+		err = daemonStopped()
 	}
 	if err != nil {
 		m = wire.Message{Failure: &wire.Failure{Text: err.Error(), Unreachable: fault.IsUnreachable(err)}}
@@ -180,15 +191,19 @@ func (c *call) query(ctx context.Context, q wire.Query) (*wire.Answer, error) {
 	}
 }
 
-func (c *call) asker() pool.Asker {
-	return pool.Asker{Warn: c.warn, Ask: func(ctx context.Context, question string, secret bool) (string, error) {
-		answer, err := c.query(ctx, wire.Query{Topic: wire.Prompt, Text: question, Secret: secret})
-		if err != nil {
-			return "", err
-		}
-		return answer.Text, nil
-	}}
+func (c *call) askClient(ctx context.Context, question string, secret bool) (string, error) {
+	answer, err := c.query(ctx, wire.Query{Topic: wire.Prompt, Text: question, Secret: secret})
+	if err != nil {
+		return "", err
+	}
+	return answer.Text, nil
 }
+
+func (c *call) warnClient(message string) {
+	_ = c.conn.Send(wire.Message{Warning: message}) // a client that left shows elsewhere
+}
+
+func (c *call) asker() pool.Asker { return pool.Asker{Ask: c.person.Ask, Warn: c.warn} }
 
 func (c *call) warn(message string) {
 	if c.req.RunID != "" {
@@ -196,7 +211,7 @@ func (c *call) warn(message string) {
 			return
 		}
 	}
-	_ = c.conn.Send(wire.Message{Warning: message}) // a client that left shows elsewhere
+	c.person.Warn(message)
 }
 
 // stdin returns the client's input. The client sends none until the first read, since input that

@@ -61,6 +61,19 @@ func (c *Client) Pinned(ctx context.Context, name string, port int, in io.Reader
 	return err
 }
 
+// ControlPaths is what the ssh-config block says about its ControlPaths.
+type ControlPaths struct {
+	Prefix  string   // that they all start with
+	Program string   // the path by which the block starts pinhop
+	Env     []string // what it adds to each client's environment
+}
+
+// Multiplex is Pinned for ssh's own child, and has the daemon serve that ssh's ControlPath from then on.
+func (c *Client) Multiplex(ctx context.Context, name string, port int, paths ControlPaths, in io.Reader, out io.Writer) error {
+	_, err := c.request(ctx, wire.Request{Op: wire.Pinned, Name: name, Port: port, Control: new(wire.Control(paths))}, streams{in: in, out: out})
+	return err
+}
+
 // Tunnel returns a socket that leads to a host's SSH port. A port of zero leaves the choice to the inventory.
 func (c *Client) Tunnel(ctx context.Context, name string, port int) (*net.UnixConn, error) {
 	conn, err := c.dial(ctx)

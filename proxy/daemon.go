@@ -30,9 +30,12 @@ const linger = 3 * time.Second
 type daemon struct {
 	resolver *resolver.Resolver
 	pool     *pool.Pool
+	life     context.Context // ends with stop
 	stop     context.CancelFunc
+	running  sync.WaitGroup
+	masters  masters
 
-	clients  atomic.Int64 // connected now
+	clients  atomic.Int64 // connected now; a ControlPath that is served counts as one
 	accepted atomic.Int64
 	tickets  sync.Map // to ticket
 	lent     sync.Map // from *remote.Process to its run's ID
@@ -53,58 +56,50 @@ func Serve(ctx context.Context, socket string, exitWhenIdle bool) error {
 	}
 	defer lock.Close()
 	os.Remove(socket) // with the lock held, any that is there was left by a daemon that was killed
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
+	listener, unlink, err := listenAt(socket)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	listener.SetUnlinkOnClose(false)
-	mine, err := os.Stat(socket)
-	if err != nil {
-		return err
-	}
-	defer func() { // if the folder was cleared meanwhile, the socket there may be a successor's
-		if now, err := os.Stat(socket); err == nil && os.SameFile(now, mine) {
-			os.Remove(socket)
-		}
-	}()
+	defer unlink()
 
 	d := &daemon{resolver: resolver.New(), pool: pool.New(), lines: inventory.NewReader()}
 	d.warned, _ = lru.New[[2]string, struct{}](16384) // fails only for a size below one
 	d.judged, _ = lru.New[string, *rules.Memory](64)
 	ctx, d.stop = context.WithCancel(ctx)
 	defer d.stop()
-	var running sync.WaitGroup
-	running.Go(func() {
+	d.life = ctx
+	d.running.Go(func() {
 		<-ctx.Done()
 		listener.Close()
 		d.pool.Close()
 	})
 	if exitWhenIdle {
-		running.Go(func() { d.stopWhenIdle(ctx) })
+		d.running.Go(func() { d.stopWhenIdle(ctx) })
 	}
-	d.accept(ctx, listener, &running)
-	running.Wait()
+	d.accept(listener, func(socket *net.UnixConn) { d.serve(ctx, socket) })
+	d.running.Wait()
 	return nil
 }
 
-func (d *daemon) accept(ctx context.Context, listener *net.UnixListener, running *sync.WaitGroup) {
-	for ctx.Err() == nil {
+// accept serves each client of a listener on a goroutine of its own, until the listener is closed.
+func (d *daemon) accept(listener *net.UnixListener, serve func(*net.UnixConn)) {
+	for {
 		socket, err := listener.AcceptUnix()
-		if err != nil {
-			if ctx.Err() == nil { // out of descriptors, most likely; those in use will come back
-				log.Print(err)
-				time.Sleep(100 * time.Millisecond)
-			}
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil { // out of descriptors, most likely; those in use will come back
+			log.Print(err)
+			time.Sleep(100 * time.Millisecond)
 			continue
 		}
 		if !d.admit() {
 			socket.Close() // before the hello, so the client starts another daemon
 			continue
 		}
-		running.Go(func() {
+		d.running.Go(func() {
 			defer d.clients.Add(-1)
-			d.serve(ctx, socket)
+			serve(socket)
 		})
 	}
 }

@@ -9,118 +9,151 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/remote"
 	"github.com/pinhop/pinhop/pool"
 	"github.com/pinhop/pinhop/resolver"
 )
 
-// relaySession joins ssh's session to one on the pooled connection. The order of teardown:
+// A relay is the host's side of an ssh client's session. The order of teardown:
 //
-//  1. Both of the host's outputs end, and only then ssh gets EOF.
-//  2. The host's requests end, so that the exit status has been passed on, and only then ssh's
-//     channel is closed.
+//  1. Both of the host's outputs end, and only then the client's do.
+//  2. The host's requests end, and only then the client learns how the command did.
 //
-// Input is never waited for. If ssh closes first, the host's side is closed at once.
-func (c *call) relaySession(ctx context.Context, channel ssh.NewChannel, route *resolver.Route, rec *record) error {
-	far, err := c.pool.Session(ctx, route.Target, rec.asker())
-	if err != nil {
-		return err
-	}
-	defer far.Close()
-	near, requests, err := channel.Accept()
-	if err != nil {
-		go ssh.DiscardRequests(far.Requests)
-		return err
-	}
-	defer near.Close()
-
-	nearClosed := make(chan struct{})
-	go func() {
-		c.passRequests(requests, near, far, route)
-		close(nearClosed)
-		far.Close()
-	}()
-
-	exited := make(chan bool, 1)
-	go func() { exited <- passExit(far.Requests, near, rec) }()
-	var outputs sync.WaitGroup
-	for to, from := range map[io.Writer]io.Reader{near: far, near.Stderr(): far.Stderr()} {
-		outputs.Go(func() { _, _ = io.Copy(to, from) }) // a failed write means that ssh has closed
-	}
-	outputs.Wait()
-	_ = near.CloseWrite()
-	if !<-exited {
-		select {
-		case <-nearClosed:
-			rec.end(nil, context.Canceled)
-		default:
-			lost := far.Lost()
-			c.warn(lost.Error())
-			rec.end(nil, lost)
-		}
-	}
-	return nil
+// Input is never waited for. Nor is the host, once the client has left: it may have gone silent.
+type relay struct {
+	far   *pool.Session
+	route *resolver.Route
+	// exit gets the host's exit-status or exit-signal, or nil, once its requests have ended.
+	exit chan *ssh.Request
 }
 
-// passExit passes on the host's requests, and reports whether one said how the command ended.
-func passExit(requests <-chan *ssh.Request, near ssh.Channel, rec *record) (exited bool) {
-	for request := range requests {
-		if request.Type == "exit-status" && len(request.Payload) == 4 {
-			rec.ExitStatus = new(int(binary.BigEndian.Uint32(request.Payload)))
-		}
-		exited = exited || request.Type == "exit-status" || request.Type == "exit-signal"
-		if !request.WantReply {
-			_, _ = near.SendRequest(request.Type, false, request.Payload) // ssh may have left
+const agentRequest = "auth-agent-req@openssh.com"
+
+func (v *visit) openRelay(ctx context.Context, rec *record, agent bool) (*relay, error) {
+	route, err := v.resolve(rec, map[bool]agentUse{true: withAgent, false: withoutAgent}[agent])
+	if err != nil {
+		return nil, err
+	}
+	far, err := v.pool.Session(ctx, route.Target, rec.asker())
+	if err != nil {
+		return nil, err
+	}
+	r := &relay{far: far, route: route, exit: make(chan *ssh.Request, 1)}
+	go r.watch()
+	switch {
+	case far.ForwardsAgent:
+		r.send(agentRequest, nil)
+	case agent && route.Container != nil:
+		v.warn(fmt.Sprintf("the agent is not forwarded into the container %q", route.Name))
+	case route.Target.ForwardAgent != "":
+		v.warn(fmt.Sprintf("the agent is not forwarded to %q, since known_hosts has another key for it", route.Name))
+	}
+	return r, nil
+}
+
+// watch never waits for the client, since a full queue of requests would stall all who share the connection.
+func (r *relay) watch() {
+	var exit *ssh.Request
+	for request := range r.far.Requests {
+		if request.Type == "exit-status" && len(request.Payload) == 4 || request.Type == "exit-signal" {
+			exit = request
 		}
 		_ = request.Reply(false, nil) // only keepalives want one, and any reply serves
 	}
-	return exited
+	r.exit <- exit
 }
 
-func (c *call) passRequests(requests <-chan *ssh.Request, near ssh.Channel, far *pool.Session, route *resolver.Route) {
-	// Input waits for the command, since sshd loses an EOF that overtakes it.
-	startInput := sync.OnceFunc(func() {
-		go func() { // ends with either channel
-			_, _ = io.Copy(far, near)
-			_ = far.CloseWrite()
-		}()
+// send makes a request that needs no reply. A lost host shows as its outputs end.
+func (r *relay) send(kind string, payload []byte) { _, _ = r.far.SendRequest(kind, false, payload) }
+
+// request passes on one of the client's. For a container, what starts a command enters it first.
+func (r *relay) request(kind string, wantReply bool, payload []byte) (granted bool, err error) {
+	if r.route.Container != nil && starts(kind) {
+		var argument struct{ Text string }
+		if kind != "shell" {
+			if err := ssh.Unmarshal(payload, &argument); err != nil {
+				return false, err
+			}
+		}
+		if kind == "subsystem" {
+			if argument.Text != "sftp" {
+				return false, fault.New("the container %q has no subsystem %q", r.route.Name, argument.Text)
+			}
+			argument.Text = remote.SFTPServer
+		}
+		argument.Text = remote.Enter(r.route, argument.Text)
+		kind, payload = "exec", ssh.Marshal(argument)
+	}
+	granted, err = r.far.SendRequest(kind, wantReply, payload)
+	if err != nil {
+		return false, r.far.Lost()
+	}
+	return granted || !wantReply, nil
+}
+
+func starts(kind string) bool { return kind == "exec" || kind == "shell" || kind == "subsystem" }
+
+// feed passes on the client's input. It must follow the command, since sshd loses an EOF that overtakes it.
+func (r *relay) feed(input io.Reader) {
+	_, _ = io.Copy(r.far, input) // either side may have closed
+	_ = r.far.CloseWrite()
+}
+
+// drain returns when both of the host's outputs have ended.
+func (r *relay) drain(stdout, stderr io.Writer) {
+	var outputs sync.WaitGroup
+	outputs.Go(func() {
+		_, _ = io.Copy(stderr, r.far.Stderr())
+		_, _ = io.Copy(io.Discard, r.far.Stderr()) // the two share one window
 	})
-	for request := range requests {
-		kind, payload, err := translate(request, far, route)
-		accepted := false
-		if err != nil {
-			c.warn(err.Error())
-		} else {
-			accepted, _ = far.SendRequest(kind, request.WantReply, payload) // a lost host shows as its outputs end
-		}
-		_ = request.Reply(accepted, nil)
-		if err == nil && (kind == "exec" || kind == "shell" || kind == "subsystem") {
-			startInput()
-		}
+	if _, err := io.Copy(stdout, r.far); err != nil {
+		r.send("eow@openssh.com", nil) // so that the command meets a broken pipe too
+		_, _ = io.Copy(io.Discard, r.far)
 	}
+	outputs.Wait()
 }
 
-// translate returns the request to send on in place of ssh's.
-func translate(request *ssh.Request, far *pool.Session, route *resolver.Route) (kind string, payload []byte, err error) {
-	var argument struct{ Text string }
-	switch kind = request.Type; {
-	case kind == "x11-req":
-		return "", nil, fmt.Errorf("X11 forwarding to %q is not supported", route.Name)
-	case kind == "auth-agent-req@openssh.com" && !far.ForwardsAgent:
-		return "", nil, fmt.Errorf("the agent is not forwarded to %q: that takes ForwardAgent in ssh_config or the inventory, and a known host key", route.Name)
-	case route.Container == nil || kind != "exec" && kind != "shell" && kind != "subsystem":
-		return kind, request.Payload, nil
-	case kind != "shell":
-		if err := ssh.Unmarshal(request.Payload, &argument); err != nil {
-			return "", nil, err
-		}
+// outcome follows drain. It returns how the command ended, or an error if the host did not say.
+func (r *relay) outcome() (*ssh.Request, error) {
+	if exit := <-r.exit; exit != nil {
+		return exit, nil
 	}
-	if kind == "subsystem" {
-		if argument.Text != "sftp" {
-			return "", nil, fmt.Errorf("the container %q has no subsystem %q", route.Name, argument.Text)
-		}
-		argument.Text = remote.SFTPServer
-	}
-	argument.Text = remote.Enter(route, argument.Text)
-	return "exec", ssh.Marshal(argument), nil
+	return nil, r.far.Lost()
 }
+
+// carry returns what work does, or at once when ctx ends. It closes the session, which ends work.
+func (r *relay) carry(ctx context.Context, rec *record, work func() (*ssh.Request, error)) (exit *ssh.Request, err error) {
+	type result struct {
+		exit *ssh.Request
+		err  error
+	}
+	done := make(chan result, 1)
+	go func() {
+		exit, err := work()
+		done <- result{exit, err}
+	}()
+	select {
+	case ended := <-done:
+		exit, err = ended.exit, ended.err
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if exit != nil {
+		r.far.Close()
+	} else {
+		go r.far.Close() // ends with the connection at the latest
+	}
+	rec.end(statusOf(exit), err)
+	return exit, err
+}
+
+// statusOf returns nil for a command that a signal ended.
+func statusOf(exit *ssh.Request) *int {
+	if exit == nil || exit.Type != "exit-status" {
+		return nil
+	}
+	return new(int(binary.BigEndian.Uint32(exit.Payload)))
+}
+
+func noX11(name string) string { return fmt.Sprintf("X11 forwarding to %q is not supported", name) }

@@ -49,6 +49,25 @@ func Socket(caller config.Caller) (string, error) {
 // beside returns the path of a file that belongs to a socket.
 func beside(socket, suffix string) string { return strings.TrimSuffix(socket, socketSuffix) + suffix }
 
+// listenAt makes a socket. Unlink removes its file, unless the folder was cleared meanwhile and the one
+// there is a successor's.
+func listenAt(path string) (listener *net.UnixListener, unlink func(), err error) {
+	if listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: path}); err != nil {
+		return nil, nil, err
+	}
+	listener.SetUnlinkOnClose(false)
+	mine, err := os.Stat(path)
+	if err != nil {
+		listener.Close()
+		return nil, nil, err
+	}
+	return listener, sync.OnceFunc(func() {
+		if now, err := os.Stat(path); err == nil && os.SameFile(now, mine) {
+			os.Remove(path)
+		}
+	}), nil
+}
+
 var errLocked = errors.New("another process holds the lock")
 
 // tryLock takes a lock that ends with the process, or when the file is closed.

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Finds or installs what scripts/test needs. Sourced, not run.
 
-golangci_lint=2.12.2 ruff=0.16.9 mypy=2.3.0 newer_ansible=2.20
+golangci_lint=2.12.2 ruff=0.16.9 mypy=2.3.0 newer_ansible=2.20 newer_openssh=10
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/pinhop-tools
 
 step() {
@@ -32,6 +32,7 @@ install_packages() {
   local packages=(openssh-client openssh-server ansible rsync busybox python3 gcc libc6-dev) # the race detector needs cgo
   packages+=(python3-{bcrypt,jmespath,netaddr,passlib})                              # for the filters that ours are compared with
   packages+=(curl wget unzip)                                                        # for get_url, uri and unarchive
+  packages+=(dropbear-bin libnss-wrapper git)                                        # another server, with users of its own
   [ "$(id -u)" != 0 ] || packages+=(sudo iproute2 lxc)                               # for e2e/privileged
   apt_install "${packages[@]}"
 }
@@ -75,4 +76,19 @@ ansibles() {
     touch "$dir/complete"
   fi
   printf :%s=%s "$newer_ansible" "$dir/bin/ansible-playbook"
+}
+
+# newer_ssh prints NAME=FOLDER for a newer OpenSSH client than Debian's, given micromamba.
+newer_ssh() {
+  local dir=$tools/openssh-$newer_openssh
+  if ! have micromamba; then
+    echo "OpenSSH $newer_openssh is left out, since micromamba is missing." >&2
+    return
+  fi
+  if [ ! -e "$dir/complete" ]; then
+    rm -rf "$dir"
+    from_conda "$dir" "openssh=$newer_openssh" || return
+    touch "$dir/complete"
+  fi
+  printf %s=%s "$newer_openssh" "$dir/bin"
 }

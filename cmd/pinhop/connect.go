@@ -18,7 +18,7 @@ import (
 
 func connectCommand() *cobra.Command {
 	var pinned, fdpass bool
-	var dir, stateDir, ansibleConfig, hostname string
+	var dir, stateDir, ansibleConfig, hostname, control string
 	cmd := &cobra.Command{
 		Use:   "connect HOST [PORT]",
 		Short: "Be ssh's ProxyCommand: find and reach a host, and let ssh log in",
@@ -41,12 +41,20 @@ Port 22 yields to the inventory's port; any other wins.`,
 			} else if caller.Dir = filepath.Join(caller.Dir, dir); err != nil {
 				return err
 			}
+			var added []string
 			for name, text := range map[string]string{"PINHOP_STATE_DIR": stateDir, "ANSIBLE_CONFIG": ansibleConfig} {
 				if text != "" {
-					caller.Env = append(caller.Env, name+"="+text)
+					added = append(added, name+"="+text)
 				}
 			}
-			if pinned {
+			switch caller.Env = append(caller.Env, added...); {
+			case control != "" && (!pinned || caller.Wary || !filepath.IsAbs(control)):
+				return fault.New("--control takes an absolute path, and goes with --pinned and an absolute --dir").
+					WithHint("use the block that `pinhop ssh-config` prints")
+			case control != "":
+				paths := proxy.ControlPaths{Prefix: control, Program: os.Args[0], Env: added}
+				return newClient(caller).Multiplex(cmd.Context(), args[0], port, paths, os.Stdin, os.Stdout)
+			case pinned:
 				return newClient(caller).Pinned(cmd.Context(), args[0], port, os.Stdin, os.Stdout)
 			}
 			return tunnel(cmd.Context(), newClient(caller), args[0], port, fdpass || sshWantsDescriptor())
@@ -59,6 +67,7 @@ Port 22 yields to the inventory's port; any other wins.`,
 	flags.BoolVar(&fdpass, "fdpass", false, "hand ssh the socket and exit, for ProxyUseFdpass (found out unasked on Linux)")
 	flags.BoolVar(&pinned, "pinned", false, "let the daemon log in too; for the block that ssh-config prints")
 	flags.StringVar(&hostname, "hostname", "", "refuse if ssh's `HOSTNAME` is not HOST; for the same block")
+	flags.StringVar(&control, "control", "", "have the daemon serve the ControlPaths that start with `PREFIX`; for the same block")
 	flags.StringVar(&stateDir, "state-dir", "", "keep pins and the daemon's key in `FOLDER`")
 	flags.StringVar(&ansibleConfig, "ansible-config", "", "use `FILE` in place of ansible.cfg")
 	return cmd

@@ -43,7 +43,7 @@ func sshConfigCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Print(sshblock.Text(patterns, connect, cfg.Caller.StateDir()))
+			_, err = fmt.Print(sshblock.Text(patterns, connect, cfg.Caller))
 			return err
 		},
 	}

@@ -25,12 +25,14 @@ type Person struct {
 	Caller config.Caller
 	// Terminal stands in for /dev/tty, in a process that has left its session.
 	Terminal *os.File
+	// Elsewhere says that this process's own terminal is not the person's.
+	Elsewhere bool
 }
 
 // Ask returns one line of answer, or an error at once if there is no way to ask.
 func (p Person) Ask(ctx context.Context, question string, secret bool) (string, error) {
 	terminal := p.Terminal
-	if terminal == nil {
+	if terminal == nil && !p.Elsewhere {
 		if opened, err := os.OpenFile("/dev/tty", os.O_RDWR, 0); err == nil {
 			defer opened.Close()
 			terminal = opened
@@ -51,7 +53,7 @@ func (p Person) Ask(ctx context.Context, question string, secret bool) (string, 
 		return Line(ctx, terminal, "pinhop: "+question, secret)
 	}
 	cmd := exec.CommandContext(ctx, askpass, question)
-	cmd.Env, cmd.Stderr = p.Caller.Env, os.Stderr
+	cmd.Dir, cmd.Env, cmd.Stderr = p.Caller.Dir, p.Caller.Env, os.Stderr
 	out, err := cmd.Output()
 	answer, _, _ := strings.Cut(string(out), "\n")
 	return strings.TrimSuffix(answer, "\r"), err

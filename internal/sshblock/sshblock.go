@@ -1,5 +1,5 @@
-// Package sshblock writes the ssh_config block that sends ssh to the pinned door, and names the
-// marks by which the rest of pinhop recognises that block. It may import words.
+// Package sshblock writes the ssh_config block that sends ssh to the pinned door and the ControlPath,
+// and names the marks by which the rest of pinhop recognises that block. It may import config and words.
 package sshblock
 
 import (
@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/words"
 )
 
@@ -53,11 +54,22 @@ func Patterns(names, domains []string) (patterns, unfit []string) {
 
 // Text returns the block for some Patterns. Connect is the command to start, which
 // gets the host and the port as two more arguments.
-func Text(hosts, connect []string, stateDir string) string {
+func Text(hosts, connect []string, caller config.Caller) string {
 	escape := strings.NewReplacer("%", "%%").Replace
+	quote := func(text string) string { return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"` }
+	match := "Match originalhost " + strings.Join(hosts, ",") + " " + OutsideOnly
+
+	folder, exposed := controlFolder(caller)
+	prefix := controlPrefix(folder, connect)
+	path, guarded := quote(escape(prefix)+controlTokens), ""
+	if exposed {
+		// ssh does not check whose master it talks to, and anyone could have made this folder first.
+		guarded = fmt.Sprintf("%s exec \"test -O %s -a ! -h %[2]s\"\n    ControlPath %s\n", match, folder, path)
+		path = "none"
+	}
 	return fmt.Sprintf(`# Written by "pinhop ssh-config". Put it above other Host and Match lines, since ssh keeps the
 # first value that it finds. Write it again when hosts are added; other edits count at once.
-Match originalhost %s %s
+%s%s
     ProxyCommand %s --hostname '%%h' -- '%%n' %%p
     HostName %%h
     ProxyUseFdpass no
@@ -67,12 +79,14 @@ Match originalhost %s %s
     HostKeyAlias %s
     HostKeyAlgorithms ssh-ed25519
     Ciphers aes128-gcm@openssh.com
-    UserKnownHostsFile "%s"
+    UserKnownHostsFile %s
     StrictHostKeyChecking yes
     UpdateHostKeys no
     CheckHostIP no
-    ControlPath none
+    ControlMaster no
+    ControlPersist no
+    ControlPath %s
 Match all
-`, strings.Join(hosts, ","), OutsideOnly, escape(words.Join(connect...)), User, HostKeyAlias,
-		strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(escape(KnownHosts(stateDir))))
+`, guarded, match, escape(words.Join(connect...)+" "+words.Join("--control", prefix)), User, HostKeyAlias,
+		quote(escape(KnownHosts(caller.StateDir()))), path)
 }

@@ -15,7 +15,7 @@ import (
 	"syscall"
 )
 
-// Host is a real sshd. Its sessions have the host's folder for $HOME.
+// Host is a real SSH server. Its sessions have the host's folder for $HOME.
 type Host struct {
 	Name    string
 	Address string
@@ -26,6 +26,10 @@ type Host struct {
 	Unknown bool
 	// Enter is a command line that runs the rest of its arguments, such as one that enters a namespace.
 	Enter []string
+	// Dropbear makes it that server in place of OpenSSH's. Config is then not read.
+	Dropbear bool
+	// Alias is a second name under which it lets the bed's user in.
+	Alias string
 
 	Dir    string
 	bed    *Bed
@@ -72,11 +76,40 @@ func (b *Bed) Trust(host, name string) {
 func (h *Host) PowerOn() {
 	b := h.bed
 	b.T.Helper()
-	sshd := Program(b.T, "sshd")
+	b.Key("host-" + h.Name)
+	argv, ready := h.sshd, "Server listening"
+	if h.Dropbear {
+		argv, ready = h.dropbear, "Not backgrounding"
+	}
+	log, err := os.OpenFile(h.Dir+"/log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	Must(b.T, err)
+	defer log.Close()
+	starts, line := h.logged(ready), slices.Concat(h.Enter, argv())
+	server, exited := exec.Command(line[0], line[1:]...), make(chan struct{})
+	server.Stderr = log
+	Must(b.T, server.Start())
+	h.server, h.exited = server, exited
+	go func() {
+		_ = server.Wait() // it only ever ends by being killed, or by failing to start
+		close(exited)
+	}()
+	Await(b.T, "the server to listen", func() bool {
+		select {
+		case <-exited:
+			b.T.Fatalf("the server did not start: %s", h.Read("log"))
+		default:
+		}
+		return h.logged(ready) > starts
+	})
+}
+
+// sshd writes the host's configuration, and returns the command line of its server.
+func (h *Host) sshd() (argv []string) {
+	b := h.bed
+	b.T.Helper()
 	if os.Geteuid() == 0 {
 		Must(b.T, os.MkdirAll("/run/sshd", 0o755)) // as its service would
 	}
-	b.Key("host-" + h.Name)
 	b.Write(h.Dir+"/sshd_config", b.Text(h.Config)+fmt.Sprintf(`
 		ListenAddress %s
 		HostKey <keys>/host-%s
@@ -94,26 +127,10 @@ func (h *Host) PowerOn() {
 	if !strings.Contains(h.Config, "Subsystem") {
 		b.Write(h.Dir+"/sshd_config", b.Read(h.Dir+"/sshd_config")+"Subsystem sftp internal-sftp\n")
 	}
-
-	starts := h.logged("Server listening")
-	argv := append(slices.Clone(h.Enter), sshd, "-D", "-f", h.Dir+"/sshd_config", "-E", h.Dir+"/log")
-	var said bytes.Buffer
-	server, exited := exec.Command(argv[0], argv[1:]...), make(chan struct{})
-	server.Stderr, server.WaitDelay = &said, 1
-	Must(b.T, server.Start())
-	h.server, h.exited = server, exited
-	go func() {
-		_ = server.Wait() // it only ever ends by being killed, or by failing to start
-		close(exited)
-	}()
-	Await(b.T, "sshd to listen", func() bool {
-		select {
-		case <-exited:
-			b.T.Fatalf("sshd did not start: %s%s", &said, h.Read("log"))
-		default:
-		}
-		return h.logged("Server listening") > starts
-	})
+	if h.Alias != "" {
+		argv = h.ownUsers()
+	}
+	return append(argv, Program(b.T, "sshd"), "-D", "-f", h.Dir+"/sshd_config", "-E", h.Dir+"/log")
 }
 
 var yesNo = map[bool]string{true: "yes", false: "no"}
@@ -170,7 +187,7 @@ func (h *Host) Signal(signal syscall.Signal) {
 func (h *Host) Read(name string) string { return h.bed.Read(filepath.Join(h.Dir, name)) }
 
 // Logins returns how many logins the host has accepted.
-func (h *Host) Logins() int { return h.logged("Accepted ") }
+func (h *Host) Logins() int { return h.logged("Accepted ") + h.logged("auth succeeded") }
 
 func (h *Host) logged(text string) int { return strings.Count(h.Read("log"), text) }
 

@@ -74,6 +74,9 @@ type Request struct {
 	Task   string `json:"task,omitempty"`
 	Source string `json:"source,omitempty"`
 
+	// Control, with Pinned, has the daemon serve a ControlPath too.
+	Control *Control `json:"control,omitempty"`
+
 	// Hosts are those to judge. MayLogIn lets the daemon ask them for their addresses.
 	Hosts    []string `json:"hosts,omitempty"`
 	MayLogIn bool     `json:"may_log_in,omitempty"`
@@ -83,6 +86,13 @@ type Request struct {
 	Key     string `json:"key,omitempty"`
 	// TTY is "wanted" if the command may need a terminal, and "never" if one would garble its input.
 	TTY string `json:"tty,omitempty"`
+}
+
+// Control is what the ssh-config block says about its ControlPaths.
+type Control struct {
+	Prefix  string   `json:"prefix"`
+	Program string   `json:"program"` // the path by which the block starts pinhop
+	Env     []string `json:"env"`     // what it adds to each client's environment
 }
 
 // Topic is what a query is about.

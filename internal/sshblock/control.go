@@ -1,0 +1,54 @@
+package sshblock
+
+import (
+	"cmp"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/pinhop/pinhop/config"
+)
+
+const (
+	// controlTokens follow the prefix. %C alone runs the host and the port together, so that
+	// `ssh -p 2222 web` would find the socket of web22.
+	controlTokens = "%C%p"
+	prefixSize    = 8
+	maxName       = prefixSize + 2*sha1.Size + len("65535")
+	maxPath       = 103 // of a socket, on macOS
+)
+
+// controlFolder returns the folder for the ControlPaths, and whether it lies where others can write.
+func controlFolder(caller config.Caller) (folder string, exposed bool) {
+	fits := func(folder string) bool {
+		return len(folder)+1+maxName <= maxPath && !strings.Contains(folder, "${") // which ssh would expand
+	}
+	if folder, err := caller.RuntimeDir(); err == nil && fits(folder) {
+		if parent, err := os.Stat(filepath.Dir(folder)); err == nil && parent.Mode()&0o022 == 0 {
+			return folder, false
+		}
+	}
+	if folder = filepath.Join(caller.StateDir(), "ctl"); fits(folder) {
+		return folder, false
+	}
+	return fmt.Sprintf("/tmp/pinhop-%d", os.Geteuid()), true
+}
+
+// controlPrefix differs for any two configurations.
+func controlPrefix(folder string, connect []string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", connect))
+	return filepath.Join(folder, base64.RawURLEncoding.EncodeToString(sum[:])[:prefixSize])
+}
+
+// ControlPath returns the socket that ssh looks for under a block with this prefix. A port of zero and an
+// empty user are those that the block gives.
+func ControlPath(prefix, name string, port int, user string) (string, error) {
+	machine, err := os.Hostname()
+	port = cmp.Or(port, 22)
+	sum := sha1.Sum(fmt.Appendf(nil, "%s%s%d%s", machine, strings.ToLower(name), port, cmp.Or(user, User)))
+	return fmt.Sprintf("%s%x%d", prefix, sum, port), err
+}

@@ -1,0 +1,236 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/mux"
+	"github.com/pinhop/pinhop/internal/sshblock"
+	"github.com/pinhop/pinhop/internal/wire"
+	"github.com/pinhop/pinhop/resolver"
+)
+
+// A master serves one ControlPath. It holds no connection and no route: only which name, user and
+// port of which configuration the path stands for. Its life:
+//
+//	listening ──▶ stopped ──▶ ended     stopped by `ssh -O stop`, by idle_timeout, or for a newer binary;
+//	    └────────────────────────┘      ended when its last user has left, or at once by `ssh -O exit`
+type master struct {
+	*daemon
+	path    string
+	req     wire.Request // of the ssh that came first, less its environment
+	user    string
+	program fs.FileInfo // what the block's ProxyCommand started then; may be nil
+
+	ctx    context.Context
+	end    context.CancelFunc
+	unlink func()
+
+	mu        sync.Mutex
+	users     int       // clients at either door, and forwarded connections
+	idleSince time.Time // zero while in use, which `ssh -O check` is not
+	idleFor   time.Duration
+	stopped   bool
+	forwards  map[mux.Forward]*forward
+	hops      map[string]*resolver.Hop // the last that it served, by forwarded agent
+}
+
+// masters is a daemon's ControlPaths.
+type masters struct {
+	mu       sync.Mutex
+	at       map[string]*master // those that are listening
+	swept    map[string]bool    // folders
+	watching bool
+}
+
+// joinMaster returns the master for the ControlPath of a request at the pinned door, with the caller as
+// one of its users. It returns nil if there can be none, and an error if that is worth a warning.
+func (d *daemon) joinMaster(req *wire.Request, user string, hop *resolver.Hop) (*master, error) {
+	path, err := sshblock.ControlPath(req.Control.Prefix, req.Name, req.Port, user)
+	if err != nil {
+		return nil, err
+	}
+	folder := filepath.Dir(path)
+	if _, err := os.Stat(filepath.Dir(folder)); err != nil { // as /run/user/UID is, outside a login
+		return nil, nil //nolint:nilerr // the pinned door serves
+	}
+	if _, err := (config.Caller{Env: []string{"PINHOP_RUNTIME_DIR=" + folder}}).RuntimeDir(); err != nil {
+		return nil, fault.Of(err).WithHint("mend that, or write the block again")
+	}
+
+	all := &d.masters
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if m := all.at[path]; m != nil {
+		if _, err := os.Lstat(path); err == nil {
+			m.join()
+			return m, nil
+		}
+		m.stopLocked() // the folder was cleared
+	}
+	if all.at == nil {
+		all.at, all.swept = map[string]*master{}, map[string]bool{}
+	}
+	if removeIfStale(path); !all.swept[folder] {
+		all.swept[folder] = true
+		d.running.Go(func() { all.sweep(folder) })
+	}
+	listener, unlink, err := listenAt(path)
+	if errors.Is(err, syscall.EADDRINUSE) { // by another daemon
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	m := &master{daemon: d, path: path, req: *req, user: user, unlink: unlink, users: 1,
+		forwards: map[mux.Forward]*forward{}, hops: map[string]*resolver.Hop{}}
+	m.req.Caller.Env = nil
+	m.program, _ = os.Stat(req.Control.Program) // without it, an upgrade shows only once this one is idle
+	m.ctx, m.end = context.WithCancel(d.life)
+	m.served(hop)
+	all.at[path] = m
+	d.clients.Add(1)
+	d.running.Go(func() {
+		defer d.clients.Add(-1)
+		context.AfterFunc(m.ctx, func() { listener.Close() })
+		d.accept(listener, m.serve)
+		m.stop()
+	})
+	if !all.watching {
+		all.watching = true
+		d.running.Go(func() { all.watch(d.life) })
+	}
+	return m, nil
+}
+
+func removeIfStale(path string) {
+	if socket, err := net.Dial("unix", path); err == nil {
+		socket.Close()
+	} else if errors.Is(err, syscall.ECONNREFUSED) {
+		os.Remove(path)
+	}
+}
+
+// sweep removes the ControlPaths that a killed daemon has left, since ssh complains of each.
+func (all *masters) sweep(folder string) {
+	entries, _ := os.ReadDir(folder) // they do no other harm
+	for _, entry := range entries {
+		if entry.Type() == fs.ModeSocket && filepath.Ext(entry.Name()) == "" {
+			all.mu.Lock()
+			removeIfStale(filepath.Join(folder, entry.Name()))
+			all.mu.Unlock()
+		}
+	}
+}
+
+// watch stops the masters that are idle, and those whose block now starts another binary, so that their
+// next client starts that one's daemon. It returns when there is no master left.
+func (all *masters) watch(ctx context.Context) {
+	for tick := time.Tick(250 * time.Millisecond); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		programs := map[string]fs.FileInfo{}
+		all.mu.Lock()
+		for _, m := range all.at {
+			path := m.req.Control.Program
+			if _, seen := programs[path]; !seen {
+				programs[path], _ = os.Stat(path) // one that is missing may be on its way
+			}
+			now := programs[path]
+			if m.done(m.program != nil && now != nil && (!os.SameFile(m.program, now) || !now.ModTime().Equal(m.program.ModTime()))) {
+				m.stopLocked()
+			}
+		}
+		more := len(all.at) > 0
+		all.watching = more
+		if all.mu.Unlock(); !more {
+			return
+		}
+	}
+}
+
+// done is never true while `ssh -O forward` has left a forward, which must stay within reach of `ssh -O cancel`.
+func (m *master) done(outdated bool) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	kept := slices.ContainsFunc(slices.Collect(maps.Values(m.forwards)), func(f *forward) bool { return f.kept })
+	return !kept && (outdated || m.users == 0 && time.Since(m.idleSince) >= m.idleFor)
+}
+
+func (m *master) stop() {
+	m.masters.mu.Lock()
+	defer m.masters.mu.Unlock()
+	m.stopLocked()
+}
+
+// stopLocked takes the path away. It needs masters.mu.
+func (m *master) stopLocked() {
+	if m.masters.at[m.path] != m {
+		return
+	}
+	delete(m.masters.at, m.path)
+	m.unlink()
+	m.mu.Lock()
+	m.stopped = true
+	m.users++
+	m.mu.Unlock()
+	time.AfterFunc(250*time.Millisecond, m.leave) // a client may have connected just before
+}
+
+func (m *master) join() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.users++
+}
+
+func (m *master) leave() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.users--; m.users == 0 && m.stopped {
+		m.end()
+	} else if m.users == 0 && m.idleSince.IsZero() {
+		m.idleSince = time.Now()
+	}
+}
+
+func (m *master) served(hop *resolver.Hop) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.hops[hop.ForwardAgent], m.idleFor, m.idleSince = hop, hop.Timing.Idle, time.Time{}
+}
+
+// exit cuts the master's sessions and forwards, and makes the next client log in afresh.
+func (m *master) exit() {
+	m.stop()
+	m.mu.Lock()
+	hops, forwards := slices.Collect(maps.Values(m.hops)), slices.Collect(maps.Values(m.forwards))
+	m.mu.Unlock()
+	m.end()
+	for _, hop := range hops {
+		m.pool.Reset(hop)
+	}
+	for _, f := range forwards {
+		f.stop() // so that its port is free by the time that ssh exits
+	}
+}
+
+// ended says why, to a client that was cut off.
+func (m *master) ended() error {
+	if m.life.Err() != nil {
+		return daemonStopped()
+	}
+	return fault.Unreachable("`ssh -O exit` ended the sessions with %q", m.req.Name)
+}
