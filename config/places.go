@@ -27,17 +27,18 @@ func (c Caller) RuntimeDir() (string, error) {
 		return "", fault.New("PINHOP_RUNTIME_DIR must be an absolute path of at most %d bytes", maxRuntimeDir)
 	}
 	if dir == "" {
-		// After su, XDG_RUNTIME_DIR can still name the first user's folder.
+		// After su, XDG_RUNTIME_DIR can still name the first user's folder. Whoever can write to it could swap ours.
 		base := c.Getenv("XDG_RUNTIME_DIR")
 		dir = filepath.Join(base, "pinhop")
-		if info, err := os.Stat(base); err != nil || !mine(info) || !filepath.IsAbs(base) {
+		if info, err := os.Stat(base); err != nil || !mine(info) || info.Mode()&0o022 != 0 || !filepath.IsAbs(base) {
 			dir = fmt.Sprintf("/tmp/pinhop-%d", os.Geteuid())
 		} else if len(dir) > maxRuntimeDir {
 			dir = fmt.Sprintf("/tmp/pinhop-%d-%d", os.Geteuid(), info.Sys().(*syscall.Stat_t).Ino)
 		}
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return "", fault.At(dir, "cannot make the folder for the daemon: %v", textfile.Reason(err))
+		return "", fault.At(dir, "cannot make the folder for the daemon: %v", textfile.Reason(err)).
+			WithHint("name another in PINHOP_RUNTIME_DIR")
 	}
 	if info, err := os.Lstat(dir); err != nil || !info.IsDir() || !mine(info) || info.Mode()&0o077 != 0 {
 		return "", fault.At(dir, "this must be a folder of yours with mode 0700").

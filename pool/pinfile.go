@@ -24,9 +24,11 @@ import (
 type pinHeader struct {
 	Format  string `json:"format"`
 	Version int    `json:"version"`
+	// HasPins tells a file that was cut off after its header from one whose last pin was forgotten.
+	HasPins bool `json:"has_pins,omitempty"`
 }
 
-var currentHeader = pinHeader{"pinhop-pins", 1}
+var currentHeader = pinHeader{Format: "pinhop-pins", Version: 1}
 
 // pinFiles holds the pins files that have been read.
 type pinFiles struct {
@@ -39,6 +41,8 @@ type pinFile struct {
 	info fs.FileInfo // nil if there is no file
 	// complete is false if there is no file, or if a crash cut its last line short.
 	complete bool
+	// torn is the number of such a line, until someone has been told of it.
+	torn int
 }
 
 func (f *pinFiles) read(path string, look func(pinSet) error) error {
@@ -51,27 +55,41 @@ func (f *pinFiles) read(path string, look func(pinSet) error) error {
 	return look(file.pins)
 }
 
-// update stores the pin that decide returns, if any. It may call decide twice.
-func (f *pinFiles) update(path string, decide func(pinSet) *pin) error {
+// update stores the pin that decide returns, if any. It may call decide twice. Torn is the number of a
+// line that was cut short, for the first caller to meet it, and otherwise zero.
+func (f *pinFiles) update(path string, decide func(pinSet) *pin) (torn int, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if file, err := f.load(path); err != nil || decide(file.pins) == nil {
-		return err
+	file, err := f.load(path)
+	if err != nil {
+		return 0, err
 	}
-	return f.writing(path, func(file *pinFile) error {
+	if torn, file.torn = file.torn, 0; decide(file.pins) == nil {
+		return torn, nil
+	}
+	return torn, f.writing(path, func(file *pinFile) error {
 		added := decide(file.pins)
 		if added == nil {
 			return nil
 		}
-		if file.pins.put(added); !file.complete {
+		first := len(file.pins) == 0
+		if file.pins.put(added); first || !file.complete {
 			return file.replace(path)
 		}
-		out, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
-		if err != nil {
-			return err
-		}
-		return errors.Join(json.NewEncoder(out).Encode(added), out.Close())
+		return file.append(path, added)
 	})
+}
+
+// append takes back a line that does not fit in full.
+func (file *pinFile) append(path string, p *pin) error {
+	out, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	if err = json.NewEncoder(out).Encode(p); err != nil {
+		err = errors.Join(err, out.Truncate(file.info.Size()))
+	}
+	return errors.Join(err, out.Close())
 }
 
 func (f *pinFiles) rewrite(path string, change func(pinSet) error) error {
@@ -99,6 +117,8 @@ func (f *pinFiles) writing(path string, write func(*pinFile) error) (err error) 
 	}()
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
+	} else if err := checkPinsFolder(path); err != nil {
+		return err
 	}
 	lock, err := os.OpenFile(path+".lock", os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
@@ -119,18 +139,30 @@ func (f *pinFiles) writing(path string, write func(*pinFile) error) (err error) 
 	return err
 }
 
+func checkPinsFolder(path string) error {
+	if err := textfile.CheckFolder(filepath.Dir(path)); err != nil {
+		return fault.At(path, "cannot trust the pins: %v", err).WithHint("make it yours alone, or name another folder in PINHOP_STATE_DIR")
+	}
+	return nil
+}
+
 func (f *pinFiles) load(path string) (*pinFile, error) {
 	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return &pinFile{pins: pinSet{}}, nil
-	}
 	if file := f.byPath[path]; file != nil && err == nil &&
 		os.SameFile(info, file.info) && info.Size() == file.info.Size() && info.ModTime().Equal(file.info.ModTime()) {
 		return file, nil
 	}
-	data, readErr := os.ReadFile(path)
+	if err := checkPinsFolder(path); err != nil {
+		return nil, err
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		if target, _ := os.Readlink(path); target == "" { // a link that leads nowhere stands for pins that are out of reach
+			return &pinFile{pins: pinSet{}}, nil
+		}
+	}
+	data, readErr := textfile.Bytes(path)
 	if err := errors.Join(err, readErr); err != nil {
-		return nil, fault.At(path, "cannot read the pins: %v", textfile.Reason(err))
+		return nil, fault.At(path, "cannot read the pins: %v", textfile.Reason(err)).WithHint(restorePins)
 	}
 	file := &pinFile{pins: pinSet{}, info: info}
 	if err := file.parse(data, path); err != nil {
@@ -143,15 +175,17 @@ func (f *pinFiles) load(path string) (*pinFile, error) {
 	return file, nil
 }
 
+const restorePins = "restore the file from a backup; removing it pins every host anew"
+
 func (file *pinFile) parse(data []byte, path string) error {
 	damaged := func(line int) error {
 		return fault.At(value.Pos{File: path, Line: line}, "the pins file is damaged").
 			WithHint("mend or remove that line; removing the file pins every host anew")
 	}
-	lines := bytes.Split(data, []byte("\n"))
+	lines := bytes.Split(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("\n"))
 	var header pinHeader
 	if json.Unmarshal(lines[0], &header) != nil || header.Format != currentHeader.Format {
-		return damaged(1)
+		return fault.At(value.Pos{File: path, Line: 1}, "the pins file is damaged: it has no header").WithHint(restorePins)
 	}
 	if header.Version != currentHeader.Version {
 		return fault.At(path, "the pins are in format version %d, and this pinhop reads %d", header.Version, currentHeader.Version).
@@ -160,28 +194,41 @@ func (file *pinFile) parse(data []byte, path string) error {
 	file.complete = len(lines[len(lines)-1]) == 0
 	for i, line := range lines[1:] {
 		p := new(pin)
-		torn := i == len(lines)-2 && bytes.HasPrefix(line, []byte("{"))
-		if err := json.Unmarshal(line, p); err == nil && p.Name != "" && p.Key != "" {
+		switch err := json.Unmarshal(line, p); {
+		case err == nil && p.Name != "" && p.Route != "" && p.Key != "":
 			file.pins.put(p)
-		} else if len(bytes.TrimSpace(line)) > 0 && !torn {
+		case errors.As(err, new(*json.SyntaxError)) && i == len(lines)-2 && bytes.HasPrefix(line, []byte("{")):
+			file.torn = i + 2
+		case len(bytes.TrimSpace(line)) > 0:
 			return damaged(i + 2)
 		}
+	}
+	if len(file.pins) == 0 && (header.HasPins || !file.complete) {
+		return fault.At(path, "the pins file is damaged: it ends before its first pin").WithHint(restorePins)
 	}
 	return nil
 }
 
 func (file *pinFile) replace(path string) error {
+	data, err := file.encode()
+	if err != nil {
+		return err
+	}
+	file.complete, file.torn = true, 0
+	return textfile.Replace(path, data)
+}
+
+func (file *pinFile) encode() ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
-	err := encoder.Encode(currentHeader)
+	maps.DeleteFunc(file.pins, func(_ string, pins []*pin) bool { return len(pins) == 0 })
+	header := currentHeader
+	header.HasPins = len(file.pins) > 0
+	err := encoder.Encode(header)
 	for _, name := range slices.Sorted(maps.Keys(file.pins)) {
 		for _, p := range file.pins[name] {
 			err = errors.Join(err, encoder.Encode(p))
 		}
 	}
-	if err != nil {
-		return err
-	}
-	file.complete = true
-	return textfile.Replace(path, out.Bytes())
+	return out.Bytes(), err
 }

@@ -120,7 +120,7 @@ func (f *pinFiles) check(hop *resolver.Hop, key ssh.PublicKey, peer string) erro
 func (f *pinFiles) checkAndRecord(hop *resolver.Hop, key ssh.PublicKey, peer string, who Asker) error {
 	shown := pinShown(hop, key, peer)
 	var swap *failure
-	err := f.update(hop.HostKeys.PinsFile, func(pins pinSet) *pin {
+	torn, err := f.update(hop.HostKeys.PinsFile, func(pins pinSet) *pin {
 		held := pins.find(shown)
 		if owner := pins.swapped(shown); owner != nil {
 			swap = swapFailure(shown, held, owner)
@@ -134,6 +134,9 @@ func (f *pinFiles) checkAndRecord(hop *resolver.Hop, key ssh.PublicKey, peer str
 		}
 		return shown
 	})
+	if torn > 0 {
+		who.warn(fmt.Sprintf("%s:%d: the pins file ends in mid-line, so at least one pin is lost, and its host is pinned anew", hop.HostKeys.PinsFile, torn))
+	}
 	if swap != nil && hop.HostKeys.AllowSwap {
 		who.warn(swap.summary + " (allowed)")
 	} else if swap != nil {

@@ -20,6 +20,13 @@ import (
 // known_hosts file which the ssh-config block names has it.
 func doorKey(stateDir string) (ssh.Signer, error) {
 	path := filepath.Join(stateDir, "door_key")
+	cannotKeep := func(err error) error {
+		return fault.At(path, "cannot keep the daemon's host key: %v", textfile.Reason(err)).
+			WithHint("mend that, or name another folder in PINHOP_STATE_DIR")
+	}
+	if err := textfile.MakeFolder(stateDir); err != nil {
+		return nil, cannotKeep(err)
+	}
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = createKey(path); err == nil {
@@ -27,7 +34,7 @@ func doorKey(stateDir string) (ssh.Signer, error) {
 		}
 	}
 	if err != nil {
-		return nil, fault.At(path, "cannot keep the daemon's host key: %v", textfile.Reason(err))
+		return nil, cannotKeep(err)
 	}
 	key, err := ssh.ParsePrivateKey(data)
 	if err != nil {
@@ -35,9 +42,11 @@ func doorKey(stateDir string) (ssh.Signer, error) {
 	}
 	line := append([]byte(sshblock.HostKeyAlias+" "), ssh.MarshalAuthorizedKey(key.PublicKey())...)
 	if known, _ := os.ReadFile(sshblock.KnownHosts(stateDir)); !bytes.Equal(known, line) {
-		err = textfile.Replace(sshblock.KnownHosts(stateDir), line)
+		if err := textfile.Replace(sshblock.KnownHosts(stateDir), line); err != nil {
+			return nil, cannotKeep(err)
+		}
 	}
-	return key, err
+	return key, nil
 }
 
 // createKey leaves the key of whoever comes first.
@@ -48,9 +57,6 @@ func createKey(path string) error {
 	}
 	block, err := ssh.MarshalPrivateKey(private, sshblock.HostKeyAlias)
 	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
 	draft, err := os.CreateTemp(filepath.Dir(path), ".door_key-*")

@@ -89,13 +89,18 @@ func (h *helper) startLocked(ctx context.Context) error {
 	python, err := h.python(ctx)
 	if err != nil {
 		return err
-	} else if h.dir, err = os.MkdirTemp("", "pinhop-bridge-"); err != nil {
-		return err
+	}
+	cannotWrite := func(err error) error {
+		return fault.At(os.TempDir(), "cannot write the helper for Ansible's modules and plugins: %v", textfile.Reason(err)).
+			WithHint("make room there, or name another folder in TMPDIR")
+	}
+	if h.dir, err = os.MkdirTemp("", "pinhop-bridge-"); err != nil {
+		return cannotWrite(err)
 	}
 	source, _ := fs.Sub(controllerSource, "python/controller") // the name is a constant
 	log, err := os.Create(filepath.Join(h.dir, "log"))
 	if err := errors.Join(err, os.CopyFS(h.dir, source)); err != nil {
-		return err
+		return cannotWrite(err)
 	}
 	defer log.Close()
 	door, theirs, err := socketPair()

@@ -35,6 +35,9 @@ type Reader struct {
 // Read returns what the ledger holds, oldest first. Close must be called afterwards.
 func (r *Reader) Read() ([]*Entry, error) {
 	r.open = map[string]*Entry{}
+	if err := textfile.CheckFolder(r.dir); err != nil {
+		return nil, r.unreadable(err)
+	}
 	var all []*os.File
 	var infos []fs.FileInfo
 	for n := range files { // newest first, so that a rotation meanwhile can show a file twice, but hide none

@@ -81,10 +81,13 @@ var appending sync.Mutex
 func (l Ledger) append(line []byte) error {
 	appending.Lock()
 	defer appending.Unlock()
+	if err := textfile.CheckFolder(l.dir); err != nil {
+		return err
+	}
 	for {
 		file, err := os.OpenFile(l.path(0), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 		if errors.Is(err, fs.ErrNotExist) {
-			if err = os.MkdirAll(l.dir, 0o700); err == nil {
+			if err = textfile.MakeFolder(l.dir); err == nil {
 				file, err = os.OpenFile(l.path(0), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 			}
 		}

@@ -1,4 +1,5 @@
-// Package textfile reads text as editors save it, and replaces files whole. It may import fault.
+// Package textfile reads text as editors save it, replaces files whole, and keeps other users out of their folders.
+// It may import fault.
 package textfile
 
 import (
@@ -76,8 +77,8 @@ func fromUTF16(data []byte, order binary.ByteOrder) []byte {
 // Reason strips the operation and path from a file error, for messages that name the file already.
 func Reason(err error) error {
 	var pathError *fs.PathError
-	if errors.As(err, &pathError) {
-		return pathError.Err
+	for errors.As(err, &pathError) {
+		err = pathError.Err
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/textfile"
 )
 
 //go:embed python/*/*.py
@@ -40,7 +41,8 @@ func install(socket, program string) (string, error) {
 		err = errors.Join(os.RemoveAll(dir), os.Rename(draft, dir))
 	}
 	if err != nil && !intact(dir) {
-		return "", fault.At(dir, "cannot write pinhop's Ansible plugin: %v", err)
+		return "", fault.At(dir, "cannot write pinhop's Ansible plugin: %v", textfile.Reason(err)).
+			WithHint("make room there, or name another folder in PINHOP_RUNTIME_DIR")
 	}
 	return dir, nil
 }
