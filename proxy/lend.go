@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/pinhop/pinhop/internal/remote"
@@ -19,7 +20,7 @@ func (c *call) lend(host remote.Host) (status int, err error) {
 	if c.req.RunID == "" {
 		return 0, errors.New("a process can be lent only to a run")
 	}
-	key := c.req.RunID + c.req.Key
+	key := fmt.Sprintf("%q %q", c.req.RunID, c.req.Key)
 	var p *remote.Process
 	if c.req.Key != "" {
 		p = host.Resume(key)

@@ -17,8 +17,8 @@ import (
 	"github.com/pinhop/pinhop/internal/value"
 )
 
-// cached returns what fetch returned within inventory_cache for the same files, folder and
-// environment. It is kept beside the daemon's socket, since the daemon may exit between two calls of ssh.
+// cached returns what fetch returned within inventory_cache for the same files, folder, environment and
+// vault passwords. It is kept beside the daemon's socket, since the daemon may exit between two calls of ssh.
 func (l *loader) cached(s config.File, what string, inputs []config.File, fetch func() (*value.Map, error)) error {
 	l.varies()
 	if !s.Trusted {
@@ -31,7 +31,7 @@ func (l *loader) cached(s config.File, what string, inputs []config.File, fetch 
 		return err
 	}
 	digest := sha256.New()
-	fmt.Fprintf(digest, "%q %q", l.cfg.Caller.Dir, l.cfg.Caller.LastingEnv())
+	fmt.Fprintf(digest, "%q %q %q", l.cfg.Caller.Dir, l.cfg.Caller.LastingEnv(), l.cfg.Caller.VaultIDs)
 	for _, input := range append(slices.Clone(inputs), l.cfg.Ansible.File) {
 		if fmt.Fprintf(digest, "%q %q", input.Path, input.Name); input.Path != "" {
 			if info, err := os.Stat(input.Path); err == nil {

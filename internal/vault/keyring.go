@@ -77,8 +77,9 @@ func (k *Keyring) Open(ctx context.Context, text string) (string, error) {
 func (k *Keyring) try(ctx context.Context, id config.VaultID, s sealed) (string, error) {
 	k.Memory.mu.Lock()
 	defer k.Memory.mu.Unlock()
-	// A typed password serves the inventory that it was typed for. A script's depends on its environment too.
-	key, lasts := fmt.Sprint(id, k.Config.InventoryID().Absolute), time.Duration(1<<63-1)
+	// A typed password serves the project and the inventory that it was typed for. A script's depends on its environment too.
+	project := k.Config.Caller.Project(filepath.Join(k.Config.Caller.Dir, config.FileName))
+	key, lasts := fmt.Sprintf("%#v %q %q", id, project, k.Config.InventoryID().Absolute), time.Duration(1<<63-1)
 	if id.File.Path != "" {
 		key, lasts = key+fmt.Sprint(k.Config.Caller.LastingEnv()), k.Config.InventoryCache
 	}
