@@ -17,9 +17,11 @@ package wire
 import (
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 )
 
@@ -48,20 +50,30 @@ type Conn struct {
 }
 
 // Read returns the next frame, whose payload is good until the next call. It never reads ahead.
-func (c *Conn) Read() (Kind, []byte, error) {
+func (c *Conn) Read() (Kind, []byte, error) { return c.readFrom(c.Socket) }
+
+func (c *Conn) readFrom(in io.Reader) (Kind, []byte, error) {
 	var header [5]byte
-	if _, err := io.ReadFull(c.Socket, header[:]); err != nil {
+	if _, err := io.ReadFull(in, header[:]); err != nil {
 		return 0, nil, err
 	}
-	size := int(binary.BigEndian.Uint32(header[1:]))
+	size := binary.BigEndian.Uint32(header[1:])
 	if size > maxPayload {
 		return 0, nil, fmt.Errorf("a frame of %d bytes is past the limit of %d", size, maxPayload)
 	}
-	if cap(c.buffer) < size {
-		c.buffer = make([]byte, size)
+	// The buffer grows with what arrives, so that a length which is only claimed costs little.
+	const firstStep = 64 << 10
+	for c.buffer = c.buffer[:0]; len(c.buffer) < int(size); {
+		have := len(c.buffer)
+		step := min(int(size)-have, max(3*have, cap(c.buffer)-have, firstStep))
+		c.buffer = slices.Grow(c.buffer, step)[:have+step]
+		if _, err := io.ReadFull(in, c.buffer[have:]); errors.Is(err, io.EOF) {
+			return 0, nil, io.ErrUnexpectedEOF
+		} else if err != nil {
+			return 0, nil, err
+		}
 	}
-	_, err := io.ReadFull(c.Socket, c.buffer[:size])
-	return Kind(header[0]), c.buffer[:size], err
+	return Kind(header[0]), c.buffer, nil
 }
 
 // Write sends one frame.
