@@ -93,6 +93,8 @@ type Config struct {
 	Rules          []File
 	// CheckIgnores are the kinds of warning that `pinhop check` leaves out.
 	CheckIgnores []string
+	// MaxOutput limits each stream of a task's command, and MaxFetch a fetched file. Both are in bytes.
+	MaxOutput, MaxFetch int64
 
 	Ansible Ansible
 }
@@ -107,6 +109,7 @@ type DNS struct {
 // Load finds and reads the configuration that applies to caller.
 func Load(caller Caller) (*Config, error) {
 	c := &Config{Caller: caller, IdleTimeout: time.Minute, InventoryCache: 5 * time.Minute}
+	c.MaxOutput, c.MaxFetch = 256<<20, 16<<30
 	if err := c.loadFile(); err != nil {
 		return nil, err
 	}

@@ -34,10 +34,13 @@ func TestEveryKeyIsRead(t *testing.T) {
 		dns: {use: never, servers: [10.0.0.53, "[fd00::53]:5353"], prefer: [172.16.2.0/24]}
 		allow: [near-miss]
 		idle_timeout: 90s
+		max_output: 2 KiB
+		max_fetch: 3MiB
 		`)
 	b.Setenv("PINHOP_CONFIG", "conf/own.yaml")
 	cfg := load(b, b.Caller())
 	equal(b, cfg.Inventories, "[{<dir>/conf/hosts conf/hosts true} {<home>/more ~/more true} { a,b true}]")
+	equal(b, []int64{cfg.MaxOutput, cfg.MaxFetch}, "[2048 3145728]")
 	equal(b, cfg.HostsFiles, "[{<dir>/conf/map conf/map true}]")
 	equal(b, []any{cfg.Domains, cfg.DNS, cfg.Allow, cfg.IdleTimeout}, "[[corp.test] {true [10.0.0.53:53 [fd00::53]:5353] [172.16.2.0/24]} [near-miss] 1m30s]")
 }
@@ -52,6 +55,9 @@ func TestBrokenConfigHasItsLineAndAHint(t *testing.T) {
 		"dns: {prefer: 10.0.0}":  {"is not a network"},
 		"dns: never":             {"dns must be a map"},
 		"allow: [nearmiss]":      {`did you mean "near-miss"?`},
+		"max_fetch: 10G":         {"pinhop.yaml:1: max_fetch", "such as 512MiB"},
+		"max_output: 0MiB":       {"is not a size"},
+		"max_fetch: 9999999TiB":  {"is not a size"},
 		"idle_timeout: 60":       {"with a unit"},
 		"hosts_files: [gone]":    {`there is no file "gone"`},
 		"domains: a.test b.test": {"is not a domain"},

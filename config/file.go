@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -64,6 +65,8 @@ func (c *Config) loadFile() error {
 		"allow":           each(c.addAllow),
 		"idle_timeout":    one(duration(&c.IdleTimeout)),
 		"inventory_cache": one(duration(&c.InventoryCache)),
+		"max_output":      one(size(&c.MaxOutput)),
+		"max_fetch":       one(size(&c.MaxFetch)),
 		"dns": func(e value.Entry) error {
 			return readKeys(e, readers{"use": one(c.DNS.setUse), "servers": each(c.DNS.addServer), "prefer": each(c.DNS.addPrefer)})
 		},
@@ -165,6 +168,19 @@ func duration(setting *time.Duration) func(string) *fault.Error {
 		}
 		*setting = length
 		return nil
+	}
+}
+
+func size(setting *int64) func(string) *fault.Error {
+	return func(text string) *fault.Error {
+		for unit, shift := range map[string]int{"KiB": 10, "MiB": 20, "GiB": 30, "TiB": 40} {
+			digits, found := strings.CutSuffix(text, unit)
+			if n, err := strconv.ParseInt(strings.TrimSpace(digits), 10, 64-shift); found && err == nil && n > 0 {
+				*setting = n << shift
+				return nil
+			}
+		}
+		return fault.New("%q is not a size", text).WithHint("write a whole number of KiB, MiB, GiB or TiB, such as 512MiB")
 	}
 }
 

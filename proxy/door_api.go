@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
+	"io/fs"
 
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/ledger"
@@ -45,22 +46,43 @@ func (c *call) api() (result *wire.Result, err error) {
 	case route.Target == nil:
 		err = fault.New("%q is reached by the connection type %q, not by SSH", route.Name, route.Connection)
 	case op == wire.Run:
-		result.ExitStatus, err = host.Run(c.ctx, remote.Command{
-			Line: string(c.req.Command), Terminal: c.terminal(route),
-			Stdin: c.stdin(), Stdout: c.conn.Writer(wire.Output), Stderr: c.conn.Writer(wire.Errors),
-		})
+		result.ExitStatus, err = c.runCommand(host)
 	case op == wire.Lend:
 		result.ExitStatus, err = c.lend(host)
 	case op == wire.Put:
 		err = host.Put(c.ctx, string(c.req.Path), c.stdin())
 	case op == wire.Fetch:
-		result.Mode, err = host.Fetch(c.ctx, string(c.req.Path), c.conn.Writer(wire.Output))
+		result.Mode, err = c.fetchFile(host)
 	case op == wire.Reset:
 		c.pool.Reset(route.Target)
 	case op == wire.Hold:
 		return nil, c.hold(host, result, rec)
 	}
 	return result, err
+}
+
+// runCommand limits the output of a task, which Ansible keeps in memory. Any other client, such as rsync, takes it as it comes.
+func (c *call) runCommand(host remote.Host) (status int, err error) {
+	cmd := remote.Command{
+		Line: string(c.req.Command), Terminal: c.terminal(host.Route), MaxOutput: remote.Unlimited,
+		Stdin: c.stdin(), Stdout: c.conn.Writer(wire.Output), Stderr: c.conn.Writer(wire.Errors),
+	}
+	if c.req.HasInventory {
+		cfg, _, err := c.prepare(resolver.ForTask)
+		if err != nil {
+			return 0, err
+		}
+		cmd.MaxOutput = cfg.MaxOutput
+	}
+	return host.Run(c.ctx, cmd)
+}
+
+func (c *call) fetchFile(host remote.Host) (fs.FileMode, error) {
+	cfg, _, err := c.prepare(resolver.ForTask)
+	if err != nil {
+		return 0, err
+	}
+	return host.Fetch(c.ctx, string(c.req.Path), c.conn.Writer(wire.Output), cfg.MaxFetch)
 }
 
 // kinds holds what the ledger calls each operation.

@@ -124,12 +124,7 @@ func (b *Bridge) moduleFor(c *modules.Call, by *found, details argspec.Values, c
 	}
 	result := modules.Cleaned(printed)
 	result.Put("invocation", cmp.Or[any](printed.Value("invocation"), new(value.Map)))
-	for _, stream := range []string{"stdout", "stderr"} {
-		if text, ok := result.Value(stream).(string); ok && result.Value(stream+"_lines") == nil {
-			result.Put(stream+"_lines", modules.Lines(text))
-		}
-	}
-	return result, nil
+	return result, modules.AddLines(result)
 }
 
 func runLine(c *modules.Call, details argspec.Values) (any, error) {
@@ -159,7 +154,7 @@ func fetch(c *modules.Call, remote, local string) error {
 		return err
 	}
 	defer os.Remove(file.Name())
-	said, err := transfer(c, "read", remote, shell.Request{Text: "exec <" + words.Join(remote) + "; say $(stat -L -c %a /dev/stdin 2>/dev/null); cat", Stdout: file})
+	said, err := transfer(c, "read", remote, shell.Request{Text: "exec <" + words.Join(remote) + "; say $(stat -L -c %a /dev/stdin 2>/dev/null); cat", Stdout: fault.LimitFetch(file, c.Controller.Config.MaxFetch)})
 	if mode, modeErr := strconv.ParseUint(strings.Join(said, ""), 8, 12); modeErr == nil && err == nil { // else it stays private
 		err = file.Chmod(os.FileMode(mode)&0o755 | 0o200)
 	}

@@ -132,10 +132,23 @@ func start(c *modules.Call, p *shell.Program, commands []string, exports string)
 		failure := fault.Of(err).WithHint("install python3 on the host, or set ansible_python_interpreter")
 		failure.Summary = "cannot start Python on the host: " + failure.Summary
 		return "", failure
+	} else if err != nil {
+		return "", err
 	}
-	parsed, _ := value.ParseJSON(string(answer), "") // if it is garbled, so is the next answer
-	fields, _ := parsed.(*value.Map)
+	fields, err := parseAnswer(answer)
 	return value.Str(fields.Value("python")), err
+}
+
+// parseAnswer reads what the kept Python has sent.
+func parseAnswer(answer []byte) (*value.Map, error) {
+	parsed, _ := value.ParseReply(string(answer)) // nil if it is no JSON
+	fields, ok := parsed.(*value.Map)
+	if !ok {
+		return nil, fault.New("the answer of the Python on the host is garbled: %.100q", answer)
+	} else if problem := fields.Value("problem"); problem != nil {
+		return nil, fault.New("cannot run the module on the host: %.1000s", value.Str(problem))
+	}
+	return fields, nil
 }
 
 // actsAtStart reports whether Python or its loader reads a variable of the environment only when it starts.
@@ -180,22 +193,24 @@ func (b *Bridge) runInPython(c *modules.Call, f *found, args *value.Map, job boo
 	}
 
 	plain := value.JSON{ASCII: true}
-	request := value.MapOf("module", packed.module, "environment", environment(c.Host.Env), "arguments", string(plain.Append(nil, value.MapOf("ANSIBLE_MODULE_ARGS", args))))
+	request := value.MapOf("module", packed.module, "environment", environment(c.Host.Env), "max_output", c.Controller.Config.MaxOutput,
+		"arguments", string(plain.Append(nil, value.MapOf("ANSIBLE_MODULE_ARGS", args))))
 	if c.Job.Detached = job; job {
 		request.Update(value.MapOf("job", c.Job.File, "limit", c.Job.Limit.Seconds()))
 	}
 	files := b.bundles.missing(packed, strings.Fields(sent))
 	answer, err := p.Ask(c.Ctx, append(append(plain.Append(nil, request), '\n'), files...))
 	if err != nil && !fault.IsUnreachable(err) && c.Ctx.Err() == nil {
-		return nil, fmt.Errorf("the Python on the host has died, and the module may or may not have finished: %w", err)
+		failure := fault.Of(err)
+		failure.Summary = "lost the Python on the host, and the module may or may not have finished: " + failure.Summary
+		return nil, failure
 	} else if err != nil {
 		return nil, err
 	}
-	parsed, _ := value.ParseJSON(string(answer), "") // if it is garbled, it has no result
-	fields, _ := parsed.(*value.Map)
-	if problem := fields.Value("problem"); problem != nil {
+	fields, err := parseAnswer(answer)
+	if err != nil {
 		p.State = ""
-		return nil, fault.New("cannot run the module on the host: %s", value.Str(problem))
+		return nil, err
 	} else if p.State = strings.ReplaceAll(python, "\n", "") + "\n" + sent; files != nil {
 		p.State += " " + strconv.Itoa(packed.number)
 	}

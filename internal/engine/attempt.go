@@ -183,9 +183,9 @@ func (a *attempt) execute(m *modules.Module, args *value.Map) (err error) {
 	case err != nil:
 		a.fail(err)
 	}
-	for _, stream := range []string{"stdout", "stderr"} {
-		if text, ok := a.result.Value(stream).(string); ok && !m.Local && a.result.Value(stream+"_lines") == nil {
-			a.result.Put(stream+"_lines", modules.Lines(text))
+	if !m.Local {
+		if err := modules.AddLines(a.result); err != nil {
+			a.fail(err)
 		}
 	}
 	if a.warnings != nil && !m.Local {

@@ -42,7 +42,7 @@ func (t *target) option(keyword, otherwise string, spellings ...string) string {
 
 // shell returns the host as a module sees it, and the folder for jobs.
 func (t *target) shell() (h *shell.Host, jobs string, err error) {
-	h = &shell.Host{Open: t.open, Executable: t.option("", "/bin/sh", "ansible_shell_executable"), Patience: 10 * time.Second}
+	h = &shell.Host{Open: t.open, Executable: t.option("", "/bin/sh", "ansible_shell_executable"), Patience: 10 * time.Second, MaxOutput: t.cfg.MaxOutput}
 	if h.Env, err = t.k.environment(); err != nil {
 		return nil, "", err
 	}

@@ -13,9 +13,14 @@ import (
 )
 
 // dispatch runs a module, or Ansible's own in its place where a native one lacks an option or declines the task.
-func (a *attempt) dispatch(m *modules.Module, call *modules.Call, args *value.Map) error {
+func (a *attempt) dispatch(m *modules.Module, call *modules.Call, args *value.Map) (err error) {
+	defer func() { // whatever a host answers, the other hosts go on
+		if cause := recover(); cause != nil {
+			err = fault.New("internal error in the module %s: %v", m.Name, cause).WithHint("the task may have done a part of its work; please report this")
+		}
+	}()
 	job := call.Job
-	err := m.Execute(call, args)
+	err = m.Execute(call, args)
 	var declined modules.Declined
 	if e, lacks := m.Lacks(args); lacks || errors.As(err, &declined) {
 		option, _ := e.Key.(string)

@@ -40,14 +40,14 @@ func (c factCache) path(host string) string {
 
 // load returns nil if there are no recent facts that can be read. They are then gathered again.
 func (c factCache) load(host string) *value.Map {
-	if c.dir == "" {
+	if c.dir == "" || textfile.CheckFolder(c.dir) != nil { // save tells of it
 		return nil
 	}
-	if info, err := os.Stat(c.path(host)); err != nil || c.lasts > 0 && time.Since(info.ModTime()) > c.lasts {
+	if info, err := os.Stat(c.path(host)); err != nil || !textfile.Ours(info) || c.lasts > 0 && time.Since(info.ModTime()) > c.lasts {
 		return nil
 	}
 	data, _ := textfile.Bytes(c.path(host))
-	document, _ := value.ParseJSON(string(data), "")
+	document, _ := value.ParseReply(string(data))
 	stored, _ := value.MarkUnsafe(document).(*value.Map)
 	if stored.Value("version") != int64(factCacheVersion) {
 		return nil
@@ -60,10 +60,10 @@ func (c factCache) load(host string) *value.Map {
 func (c factCache) save(host string, facts *value.Map) error {
 	if c.dir == "" {
 		return nil
+	} else if err := textfile.MakeFolder(c.dir); err != nil {
+		return err
 	} else if facts.Len() == 0 {
 		return os.RemoveAll(c.path(host))
-	} else if err := os.MkdirAll(c.dir, 0o700); err != nil {
-		return err
 	}
 	return textfile.Replace(c.path(host), value.JSON{}.Append(nil, value.MapOf("version", int64(factCacheVersion), "facts", facts)))
 }

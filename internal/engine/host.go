@@ -2,14 +2,15 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
+	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/report"
+	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/resolver"
 )
@@ -111,7 +112,7 @@ func (r *run) saveFacts(h *host) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	if err := r.factCache.save(h.name, h.facts); err != nil {
-		r.Warn(fmt.Sprint("cannot keep facts in the cache: ", err))
+		r.Warn(fault.At(r.factCache.dir, "cannot keep facts in the cache: %v", textfile.Reason(err)).Error())
 	}
 }
 

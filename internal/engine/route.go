@@ -93,7 +93,7 @@ func (t *target) definition(s *scope, rank int, e value.Entry) (resolver.Var, bo
 		as := *s
 		as.playHost, s = t.job.host, &as
 	}
-	rendered, err := s.render(e)
+	rendered, err := s.overFacts(e).render(e)
 	if err != nil {
 		v.Problem = strings.TrimPrefix(fault.FirstLine(err), v.Source+": ")
 		return v, true
@@ -193,7 +193,7 @@ func (t *target) ownAddress(h *host) (address string, rendered bool, err error) 
 		for _, l := range slices.Backward(layers) {
 			if e, ok := l.get(name); ok && (l.scope == resolver.Learned || l.scope == resolver.Listed) {
 				if _, vaulted := e.Value.(value.Vaulted); vaulted || value.IsTemplate(e.Value) {
-					e.Value, _ = t.play.scope(h, t.task).render(e)
+					e.Value, _ = t.play.scope(h, t.task).overFacts(e).render(e)
 					rendered = true
 				}
 				address, _ = value.Text(e.Value)

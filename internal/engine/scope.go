@@ -158,6 +158,18 @@ func (s *scope) ofHost() (listed, facts, learned []layer) {
 	return listed, facts, []layer{{vars: h.included, scope: resolver.Learned, mu: &h.mu}, {vars: h.set, scope: resolver.Learned, mu: &h.mu}}
 }
 
+// overFacts returns the scope in which to render a connection variable. There a fact is the weakest of all, or a
+// host could choose its route by reporting one with the name of a variable that the template reads.
+func (s *scope) overFacts(e value.Entry) *scope {
+	i := slices.IndexFunc(s.stack, func(l layer) bool { return l.vars == s.host.facts })
+	if i < 0 || !value.IsTemplate(e.Value) {
+		return s
+	}
+	over := *s
+	over.stack = slices.Concat(s.stack[i:i+1], s.stack[:i], s.stack[i+1:])
+	return &over
+}
+
 // addVarsFiles reads the play's vars_files, whose names may use any variable so far. One with an undefined
 // name is passed over, since it may be waiting for facts.
 func (s *scope) addVarsFiles(learned []layer) {

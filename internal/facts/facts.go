@@ -29,6 +29,9 @@ type Lacking string
 
 func (l Lacking) Error() string { return "setup does not gather " + string(l) }
 
+// maxAnswer is the most that a host may print for its facts.
+const maxAnswer = 32 << 20
+
 // Gather returns a host's facts under the names that setup's result has, with all text marked Unsafe.
 func Gather(ctx context.Context, host *shell.Host, req Request) (*value.Map, error) {
 	chosen, err := choose(req.Subsets)
@@ -50,7 +53,7 @@ func Gather(ctx context.Context, host *shell.Host, req Request) (*value.Map, err
 		}
 	}
 	mark := rand.Text()
-	ran, err := host.Script(ctx, shell.Request{Text: r.script(chosen, exports, mark)})
+	ran, err := host.Script(ctx, shell.Request{Text: r.script(chosen, exports, mark), MaxOutput: maxAnswer})
 	if err != nil {
 		return nil, err
 	}

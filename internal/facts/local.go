@@ -24,6 +24,7 @@ done`}}}
 func parseLocal(r *report) {
 	found := new(value.Map)
 	var file, errors, text string
+	room := maxAnswer
 	for _, p := range r.parts {
 		switch p.name {
 		case "fact":
@@ -33,7 +34,7 @@ func parseLocal(r *report) {
 		case "fact-text":
 			text = p.text
 		case "fact-status":
-			fact, problem := localFact(text), "error loading facts as JSON or ini - please check content: "+file
+			fact, problem := localFact(text, &room), "error loading facts as JSON or ini - please check content: "+file
 			if status := strings.TrimSpace(p.text); status == "" {
 				fact, problem = nil, fmt.Sprintf("Could not read fact (%s)", file)
 			} else if status != "0" {
@@ -49,9 +50,10 @@ func parseLocal(r *report) {
 	r.set("local", found)
 }
 
-// localFact reads JSON or INI, and returns nil for any other text.
-func localFact(text string) any {
-	if parsed, err := value.ParseJSON(text, ""); err == nil {
+// localFact reads JSON or INI, and returns nil for any other text. What INI's defaults and references
+// expand to is taken from room.
+func localFact(text string, room *int) any {
+	if parsed, err := value.ParseReply(text); err == nil {
 		return parsed
 	}
 	var dialect ini.Dialect
@@ -64,9 +66,11 @@ func localFact(text string) any {
 		keys, values := ini.Section(sections, section.Name()), new(value.Map)
 		for _, e := range keys.Entries() {
 			text, err := dialect.Interpolate(keys, e)
-			if values.Put(e.Key, text); err != nil {
+			const perKey = 64
+			if *room -= perKey + len(text); err != nil || *room < 0 {
 				return nil
 			}
+			values.Put(e.Key, text)
 		}
 		fact.Put(section.Key, values)
 	}

@@ -93,8 +93,8 @@ func (a *args) parsed(v any, err error) any {
 		switch a.spend(1); leaf := leaf.(type) {
 		case value.Unsafe:
 			return string(leaf)
-		case value.Vaulted:
-			return a.decrypt(leaf)
+		case value.Vaulted: // stays sealed, since the text may be a host's
+			return value.MapOf("__ansible_vault", string(leaf))
 		}
 		return leaf
 	})

@@ -64,7 +64,7 @@ func (c *Call) readJob() (jobState, error) {
 	}
 	defer func() { c.setJob(c.Result.Value("finished") != false) }()
 	parts := strings.Split(read.Stdout, between)
-	parsed, _ := value.ParseJSON(parts[0], "") // one that is being written counts as running
+	parsed, _ := value.ParseReply(parts[0]) // one that is being written counts as running
 	written, _ := parsed.(*value.Map)
 	switch {
 	case slices.Contains(read.Said, "missing"):

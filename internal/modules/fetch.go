@@ -39,10 +39,12 @@ func fetch(c *Call) error {
 	if had.read(c) == nil {
 		known = hexSum(had.sha1)
 	}
-	ran, err := c.Host.Script(c.Ctx, shell.Request{Stdout: got, Text: fmt.Sprintf(`_file=%s
+	most := c.Controller.Config.MaxFetch
+	ran, err := c.Host.Script(c.Ctx, shell.Request{Stdout: fault.LimitFetch(got, most), Text: fmt.Sprintf(`_file=%s
 		[ -e "$_file" ] || { say missing; exit; }; [ ! -d "$_file" ] || { say folder; exit; }; [ -r "$_file" ] || { say unreadable; exit; }
+		_stat=$(stat -L -c '%%s %%a' "$_file"); [ -z "$_stat" ] || [ "${_stat%% *}" -le %d ] || { say large; exit; }
 		_sum=$(sha1sum <"$_file") || exit; say "${_sum%%%% *}"
-		[ "${_sum%%%% *}" = %s ] || { say "$(stat -L -c %%a "$_file")"; cat "$_file"; }`, operand(src), known)})
+		[ "${_sum%%%% *}" = %s ] || { say "${_stat#* }"; cat "$_file"; }`, operand(src), most, known)})
 	if err != nil {
 		return err
 	} else if ran.Status != 0 || len(ran.Said) == 0 {
@@ -52,6 +54,8 @@ func fetch(c *Call) error {
 	switch remote := ran.Said[0]; remote {
 	case "missing", "folder", "unreadable":
 		return c.notFetched(src, remote)
+	case "large":
+		return fault.LargeFetch(most)
 	case known:
 		c.set("file", src, "dest", dest, "checksum", known, "md5sum", hexSum(had.md5))
 	default:
@@ -91,14 +95,31 @@ func (c *Call) fetchDest(src string) (string, error) {
 			return dest, nil
 		}
 	}
+	top := dest
 	for _, part := range parts {
 		if part != "" && !filepath.IsLocal(part) {
-			return "", fault.New("Detected directory traversal, expected to be contained in '%s' but got '%s'", dest, filepath.Join(dest, part)).
-				WithHint("give src as an absolute path, or use flat")
+			return "", traversal(dest, filepath.Join(dest, part)).WithHint("give src as an absolute path, or use flat")
 		}
 		dest = filepath.Join(dest, part)
 	}
+	if inside, err := filepath.Rel(realPath(top), realPath(dest)); err != nil || !filepath.IsLocal(inside) {
+		return "", traversal(top, realPath(dest)).WithHint("a link within dest leads out of it; remove the link, or name its target as dest")
+	}
 	return dest, nil
+}
+
+func traversal(folder, path string) *fault.Error {
+	return fault.New("Detected directory traversal, expected to be contained in '%s' but got '%s'", folder, path)
+}
+
+// realPath follows the links in as much of an absolute path as exists.
+func realPath(path string) string {
+	if found, err := filepath.EvalSymlinks(path); err == nil {
+		return found
+	} else if above := filepath.Dir(path); above != path {
+		return filepath.Join(realPath(above), filepath.Base(path))
+	}
+	return path
 }
 
 func (c *Call) notFetched(src, why string) error {

@@ -83,7 +83,7 @@ func (b *fileBed) try(module string, args ...any) (*value.Map, error) {
 	}}
 	defer host.Release()
 	c := &Call{Ctx: b.Context(), Check: b.check, Diff: b.diff, Host: host, Name: "web", Run: b, Way: b.way, Controller: lookup.Controller{
-		Ctx: b.Context(), Config: &config.Config{Caller: config.Caller{Dir: b.project}}, Path: []string{b.project},
+		Ctx: b.Context(), Config: &config.Config{Caller: config.Caller{Dir: b.project}, MaxFetch: 1 << 30}, Path: []string{b.project},
 		Decrypt: func(value.Vaulted) (string, error) { return "opened", nil },
 	}}
 	err := Find(module).Execute(c, value.MapOf(args...))

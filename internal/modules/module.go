@@ -187,10 +187,28 @@ func Message(err error) string {
 	return undefinedName.ReplaceAllString(err.Error(), "'$1' is undefined")
 }
 
-// Lines splits text as Python's splitlines does.
-func Lines(text string) *value.List {
+// AddLines gives a result stdout_lines and stderr_lines, where it has the text but not the lines.
+func AddLines(result *value.Map) error {
+	for _, stream := range []string{"stdout", "stderr"} {
+		if text, ok := result.Value(stream).(string); ok && result.Value(stream+"_lines") == nil {
+			lines := splitLines(text)
+			if lines == nil {
+				result.Put(stream, "")
+				return fault.New("the command printed more than %d lines", value.MaxItems).WithHint("send its output to a file, and fetch that")
+			}
+			result.Put(stream+"_lines", lines)
+		}
+	}
+	return nil
+}
+
+// splitLines is Python's splitlines. It returns nil if there are too many.
+func splitLines(text string) *value.List {
 	lines := new(value.List)
 	for text != "" {
+		if len(lines.Items) == value.MaxItems {
+			return nil
+		}
 		end := strings.IndexAny(text, "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029")
 		if end < 0 {
 			lines.Items = append(lines.Items, text)

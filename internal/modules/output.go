@@ -28,7 +28,7 @@ func ResultOf(ran shell.Result) *value.Map {
 			break
 		}
 	}
-	parsed, _ := value.ParseJSON(string(text), "") // what is wrong with it shows in module_stdout
+	parsed, _ := value.ParseReply(string(text)) // what is wrong with it shows in module_stdout
 	if result, ok := parsed.(*value.Map); ok {
 		return result
 	}

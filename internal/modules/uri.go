@@ -184,7 +184,7 @@ func (u *uriCall) conclude(reply *httpReply) error {
 	}
 	isJSON := jsonType.MatchString(reply.first("content-type"))
 	if isJSON {
-		if parsed, err := value.ParseJSON(content, ""); err == nil {
+		if parsed, err := value.ParseReply(content); err == nil {
 			u.set("json", parsed)
 		}
 	}

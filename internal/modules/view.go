@@ -69,6 +69,11 @@ func (p *viewParser) node(name string) *node {
 	return p.nodes[name]
 }
 
+// maxPaths is more than an honest answer has room for. Each takes far more memory than the shortest mention.
+const maxPaths = 2_000_000
+
+func (p *viewParser) full() bool { return len(p.nodes) > maxPaths }
+
 func parseView(ran shell.Result) (*view, error) {
 	p := viewParser{rest: ran.Stdout, view: &view{
 		nodes: map[string]*node{}, walked: map[string][]string{}, notes: map[string]string{}, status: ran.Status, reason: reasonOf(ran.Stderr),
@@ -76,6 +81,8 @@ func parseView(ran shell.Result) (*view, error) {
 	for p.field(); p.rest != ""; {
 		if err := p.record(p.field()); err != nil {
 			return nil, err
+		} else if p.full() {
+			return nil, fault.New("the host's answer names more than %d paths", maxPaths)
 		}
 	}
 	return p.view, nil
@@ -104,7 +111,9 @@ func (p *viewParser) record(kind string) error {
 		tool := p.field()
 		for line := range strings.Lines(p.field()) {
 			sum, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "  ")
-			p.node(name).sums[strings.TrimSuffix(tool, "sum")] = sum
+			if p.node(name).sums[strings.TrimSuffix(tool, "sum")] = sum; p.full() {
+				break
+			}
 		}
 	case "in":
 		p.folder = p.field()
@@ -112,6 +121,7 @@ func (p *viewParser) record(kind string) error {
 		for _, n := range p.last {
 			p.walked[p.folder] = append(p.walked[p.folder], strings.TrimPrefix(n.path, "./"))
 		}
+		p.last = nil
 	case "partial":
 		p.partial = append(p.partial, p.field())
 	case "note":

@@ -102,7 +102,8 @@ func (ch *change) writeBatch(writes []*write, after []string) error {
 			if err != nil {
 				return err
 			}
-			ch.step(failure, "{ "+shell.Print(data)+"} >>"+w.handle)
+			// To dash's printf, a full disk is an "I/O error". A real program that fails in turn gives the reason.
+			ch.step(failure, "{ { "+shell.Print(data)+"} || { head -c 65536 /dev/zero; false; }; } >>"+w.handle)
 		}
 	}
 	ch.verify(writes)

@@ -3,8 +3,10 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"math"
 	"strings"
 	"sync"
 
@@ -28,7 +30,14 @@ type Command struct {
 	Terminal       string // the TERM of a terminal to give it, or "" for none
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// MaxOutput limits each stream. The default suits output that is kept in memory.
+	MaxOutput int64
 }
+
+// Unlimited is the MaxOutput of a command whose output is passed on, and not kept.
+const Unlimited = math.MaxInt64
+
+const defaultMaxOutput = 64 << 20
 
 // Run returns a command's exit status. It never sends a command twice. It does not wait for a
 // read of Stdin that is under way, nor, once ctx ends, for a write of output.
@@ -61,7 +70,7 @@ func (h Host) Run(ctx context.Context, cmd Command) (status int, err error) {
 		from io.Reader
 	}{{cmd.Stdout, session}, {cmd.Stderr, session.Stderr()}} {
 		draining.Go(func() {
-			if _, err := io.Copy(stream.to, stream.from); err != nil {
+			if _, err := io.Copy(fault.LimitOutput(stream.to, cmp.Or(cmd.MaxOutput, defaultMaxOutput)), stream.from); err != nil {
 				cancel(err)
 			}
 		})

@@ -17,24 +17,10 @@ import (
 	"github.com/pinhop/pinhop/internal/words"
 )
 
-// Put writes content to a file on the host.
-func (h Host) Put(ctx context.Context, path string, content io.Reader) error {
-	return h.transfer(ctx, "write", path,
-		func(client *sftp.Client) error {
-			file, err := client.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
-			if err != nil {
-				return err
-			}
-			_, err = file.ReadFromWithConcurrency(content, 0)
-			return errors.Join(err, file.Close())
-		},
-		Command{Line: "cat > " + words.Join(path), Stdin: content, Stdout: io.Discard})
-}
-
 // Fetch copies a file on the host to content, and returns the mode for the copy: the file's own
-// where that can be had, so that a private key does not arrive readable by all.
-func (h Host) Fetch(ctx context.Context, path string, content io.Writer) (os.FileMode, error) {
-	mode := os.FileMode(0o666)
+// where that can be had, so that a private key does not arrive readable by all. It refuses more than most bytes.
+func (h Host) Fetch(ctx context.Context, path string, content io.Writer, most int64) (os.FileMode, error) {
+	mode, content := os.FileMode(0o666), fault.LimitFetch(content, most)
 	// A login script may print, so the file is what follows a mark.
 	marked := &afterMark{mark: []byte(rand.Text()), to: content}
 	err := h.transfer(ctx, "read", path,
@@ -44,18 +30,23 @@ func (h Host) Fetch(ctx context.Context, path string, content io.Writer) (os.Fil
 			if err != nil {
 				return err
 			}
-			if info, err := file.Stat(); err == nil {
+			if info, err := file.Stat(); err == nil && info.Size() > most {
+				return fault.LargeFetch(most)
+			} else if err == nil {
 				mode = info.Mode().Perm() | 0o200
 			}
 			_, err = file.WriteTo(content)
 			return errors.Join(err, file.Close())
 		},
-		Command{Line: "printf " + string(marked.mark) + " && cat < " + words.Join(path), Stdout: marked})
+		Command{Line: "printf " + string(marked.mark) + " && cat < " + words.Join(path), Stdout: marked, MaxOutput: most + maxGreeting})
 	if err == nil && marked.mark != nil {
 		err = fault.New("cannot read %q on %q: the server ran something other than the command", path, h.Route.Name)
 	}
 	return mode, err
 }
+
+// maxGreeting is what a login script may print ahead of a file.
+const maxGreeting = 1 << 20
 
 var errNoSFTP = errors.New("the server has no working SFTP")
 

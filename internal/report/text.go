@@ -53,7 +53,7 @@ func (t *Text) paint(c colour, text string) string {
 // tame keeps text from a host from driving the terminal.
 func tame(text string) string {
 	wild := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
-	if !strings.ContainsFunc(text, wild) {
+	if !strings.ContainsFunc(text, wild) && utf8.ValidString(text) { // to some terminals, a stray byte is a control too
 		return text
 	}
 	var out strings.Builder

@@ -47,6 +47,8 @@ type Host struct {
 	Env []string
 	// Patience limits the wait for become.
 	Patience time.Duration
+	// MaxOutput, if set, replaces the constant.
+	MaxOutput int64
 
 	// purpose tells the shells that are to turn into a Program from the others.
 	purpose string
@@ -102,7 +104,7 @@ func (h *Host) take(ctx context.Context) error {
 func (h *Host) boot(ctx context.Context, terminal bool) error {
 	const rawMode = "stty raw -echo; "
 	var printed, said bytes.Buffer
-	r := newReader(&printed, &said)
+	r := newReader(loginLimit(&printed), loginLimit(&said))
 	script := "env -0 2>/dev/null || env; " + r.mark("born $$") + "; exec " + words.Join(h.Executable)
 	launch := Launch{Key: h.Executable + h.Become.key() + h.purpose, Terminal: terminal}
 	if launch.Line = h.Become.wrap(h.Executable, r, script); terminal {
@@ -128,6 +130,12 @@ func (h *Host) boot(ctx context.Context, terminal bool) error {
 	h.process, h.birth = p, birth{terminal: terminal, environ: parseEnviron(printed.String())}
 	h.birth.pid, _ = strconv.Atoi(strings.TrimPrefix(r.marks[1], "born ")) // without it, nothing can be killed
 	return nil
+}
+
+// loginLimit bounds what comes before a shell's first request: the login scripts' output, and the environment.
+func loginLimit(to io.Writer) io.Writer {
+	const most = 4 << 20
+	return fault.Limit(to, most, fault.New("the login printed more than %s", fault.Size(most)))
 }
 
 // lost explains why a process stopped answering.

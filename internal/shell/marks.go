@@ -2,6 +2,7 @@ package shell
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"io"
@@ -109,16 +110,10 @@ func (r *reader) take(s *stream, data []byte) error {
 	}
 }
 
-// MaxOutput is the most that is kept of each stream of one command.
+// MaxOutput is the most that is kept of each stream of one command, on a Host that sets no limit.
 const MaxOutput = 256 << 20
 
-// bounded keeps output up to the limit.
-type bounded struct{ data []byte }
-
-func (b *bounded) Write(data []byte) (int, error) {
-	if len(b.data)+len(data) > MaxOutput {
-		return 0, fault.New("the command printed more than %d MiB", MaxOutput>>20).WithHint("send its output to a file, and fetch that")
-	}
-	b.data = append(b.data, data...)
-	return len(data), nil
+// bounded returns a writer that refuses more than one stream of a command may have.
+func (h *Host) bounded(to io.Writer) io.Writer {
+	return fault.LimitOutput(to, cmp.Or(h.MaxOutput, MaxOutput))
 }

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -41,8 +42,8 @@ func (p *Program) Ask(ctx context.Context, request []byte) ([]byte, error) {
 }
 
 func (p *Program) exchange(ctx context.Context, request func(token string) []byte) ([]byte, error) {
-	var answer, stderr bounded
-	r, process := newReader(&answer, &stderr), p.own.process
+	var answer, stderr bytes.Buffer
+	r, process := newReader(p.own.bounded(&answer), p.own.bounded(&stderr)), p.own.process
 	unwatch := context.AfterFunc(ctx, func() { process.Close() })
 	_, _ = process.Write(request(string(r.token))) // if it failed, reading tells why
 	err := r.until(process, func() bool { return r.has("done") })
@@ -51,11 +52,11 @@ func (p *Program) exchange(ctx context.Context, request func(token string) []byt
 	}
 	switch {
 	case err == nil:
-		return answer.data, nil
+		return answer.Bytes(), nil
 	case ctx.Err() != nil:
 		p.host.kill(ctx, p.own.birth.pid)
 	case errors.Is(err, io.EOF):
-		return nil, quoting(fault.New("it ended with the status %d", process.Status()), string(answer.data)+string(stderr.data))
+		return nil, quoting(fault.New("it ended with the status %d", process.Status()), answer.String()+stderr.String())
 	}
 	return nil, lost(ctx, err)
 }

@@ -15,10 +15,8 @@ import (
 func (h *Host) Raw(ctx context.Context, line, executable string) (Result, error) {
 	h.Release() // the server may allow one session only
 	var printed, said bytes.Buffer
-	var stdout, stderr bounded
-	r := newReader(&stdout, &stderr)
+	r := newReader(h.bounded(&printed), h.bounded(&said))
 	if h.Become != nil {
-		r = newReader(&printed, &said)
 		line = h.Become.wrap(h.Executable, r, wrapped(line, executable))
 	} else {
 		line = wrapped(line, executable)
@@ -33,13 +31,11 @@ func (h *Host) Raw(ctx context.Context, line, executable string) (Result, error)
 		if err := h.begin(p, r, true, &printed, &said); err != nil {
 			return Result{}, lost(ctx, err)
 		}
-		stdout.data, stderr.data = printed.Bytes(), said.Bytes()
-		r.streams[0].to, r.streams[1].to = &stdout, &stderr
 	}
 	if err := r.until(p, func() bool { return false }); !errors.Is(err, io.EOF) {
 		return Result{}, lost(ctx, err)
 	}
-	return Result{Status: p.Status(), Stdout: string(stdout.data), Stderr: string(stderr.data)}, nil
+	return Result{Status: p.Status(), Stdout: printed.String(), Stderr: said.String()}, nil
 }
 
 func wrapped(line, executable string) string {

@@ -1,12 +1,14 @@
 package shell
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,8 +22,10 @@ type Request struct {
 	// Input, which may be nil, must hold Size bytes. If it breaks off, Text sees an early end of file.
 	Input io.Reader
 	Size  int64
-	// Stdout, if set, gets the output in place of Result, and without a limit.
+	// Stdout, if set, gets the output in place of Result, and must see to a limit itself.
 	Stdout io.Writer
+	// MaxOutput, if set, is a limit for the output that no setting raises.
+	MaxOutput int64
 }
 
 // Result is how a request ended.
@@ -62,9 +66,12 @@ func (h *Host) request(ctx context.Context, req Request, foreign bool) (Result, 
 	} else if err := h.take(ctx); err != nil {
 		return Result{}, err
 	}
-	var stdout, stderr bounded
-	out := cmp.Or[io.Writer](req.Stdout, &stdout)
-	r := newReader(out, &stderr)
+	var stdout, stderr bytes.Buffer
+	out, errors := cmp.Or(req.Stdout, h.bounded(&stdout)), h.bounded(&stderr)
+	if req.MaxOutput > 0 {
+		out = fault.Limit(out, req.MaxOutput, fault.New("the host's answer is longer than %s", fault.Size(req.MaxOutput)))
+	}
+	r := newReader(out, errors)
 	text, err := h.compose(r, req, foreign)
 	if err != nil {
 		return Result{}, err
@@ -78,13 +85,17 @@ func (h *Host) request(ctx context.Context, req Request, foreign bool) (Result, 
 	}
 	unwatch := context.AfterFunc(ctx, func() { stop(context.Cause(ctx)) })
 	var straggling *time.Timer
-	r.onMark = func(mark string) {
-		switch word, _, _ := strings.Cut(mark, " "); word {
-		case "ready":
-			go feed(p, req, stop)
-		case "errors":
-			r.streams[0].to = &stderr
-		case "exit":
+	var feeding sync.WaitGroup
+	defer feeding.Wait() // which ends with the process, so that the caller has its input to itself again
+	unfed := streamed
+	r.onMark = func(mark string) { // a host may send any mark, at any time and more than once
+		switch word, _, _ := strings.Cut(mark, " "); {
+		case word == "ready" && unfed:
+			unfed = false
+			feeding.Go(func() { feed(p, req, stop) })
+		case word == "errors":
+			r.streams[0].to = errors
+		case word == "exit" && straggling == nil:
 			r.streams[0].to, straggling = out, time.AfterFunc(stragglers, func() { stop(nil) })
 		}
 	}
@@ -109,7 +120,7 @@ func (h *Host) request(ctx context.Context, req Request, foreign bool) (Result, 
 	if err != nil || !exited {
 		return Result{}, lost(ctx, cmp.Or(err, io.EOF))
 	}
-	result := Result{Status: status(exit), Stdout: string(stdout.data), Stderr: string(stderr.data)}
+	result := Result{Status: status(exit), Stdout: stdout.String(), Stderr: stderr.String()}
 	for _, mark := range r.marks {
 		if said, ok := strings.CutPrefix(mark, "say "); ok {
 			result.Said = append(result.Said, said)

@@ -21,14 +21,26 @@ const (
 )
 
 // ParseJSON reads JSON, and keeps the order and the lines of its keys.
-func ParseJSON(text, file string) (any, error) {
+func ParseJSON(text, file string) (any, error) { return parseJSON(text, file, false) }
+
+// MaxItems is the most values, or lines, that one answer of a host is taken apart into. Each takes many
+// times the bytes that it was sent in.
+const MaxItems = 4_000_000
+
+// ParseReply is ParseJSON for what a host has sent. It has at most MaxItems values, and no vault, or
+// a host could have the controller open one.
+func ParseReply(text string) (any, error) { return parseJSON(text, "", true) }
+
+func parseJSON(text, file string, fromHost bool) (any, error) {
 	var syntax *json.SyntaxError
 	if !json.Valid([]byte(text)) && errors.As(json.Unmarshal([]byte(notFinite.ReplaceAllStringFunc(text, asFinite)), new(any)), &syntax) {
 		return nil, fault.At(Pos{file, 1 + strings.Count(text[:syntax.Offset], "\n")}, "this is not valid JSON: %v", syntax)
 	}
-	r := jsonReader{rest: text, pos: Pos{file, 1}}
-	v := r.value(0)
-	return v, r.err
+	r := jsonReader{rest: text, pos: Pos{file, 1}, fromHost: fromHost}
+	if v := r.value(0); r.err == nil {
+		return v, nil
+	}
+	return nil, r.err
 }
 
 // notFinite matches the numbers that Python's JSON has besides, and the strings that could hide them.
@@ -46,6 +58,9 @@ type jsonReader struct {
 	rest string
 	pos  Pos
 	err  error
+
+	fromHost bool
+	values   int
 }
 
 // peek passes over all that lies between two values.
@@ -64,8 +79,12 @@ func (r *jsonReader) take(n int) (text string) {
 }
 
 func (r *jsonReader) value(depth int) any {
-	if depth > maxDepth && r.err == nil {
+	if r.values++; depth > maxDepth {
 		r.err = tooDeep(r.pos)
+		return nil
+	} else if r.fromHost && r.values > MaxItems {
+		r.err = fault.New("the host's answer has more than %d values", MaxItems)
+		return nil
 	}
 	switch r.peek() {
 	case '"':
@@ -73,7 +92,9 @@ func (r *jsonReader) value(depth int) any {
 	case '[':
 		list := new(List)
 		for r.take(1); r.peek() != ']'; {
-			list.Items = append(list.Items, r.value(depth+1))
+			if list.Items = append(list.Items, r.value(depth+1)); r.err != nil {
+				return nil
+			}
 		}
 		r.take(1)
 		return list
@@ -81,12 +102,16 @@ func (r *jsonReader) value(depth int) any {
 		m := new(Map)
 		for r.take(1); r.peek() != '}'; {
 			pos, key := r.pos, r.text()
-			m.Set(Entry{key, r.value(depth + 1), pos})
+			if m.Set(Entry{key, r.value(depth + 1), pos}); r.err != nil {
+				return nil
+			}
 		}
 		r.take(1)
 		if text, ok := m.Value(unsafeKey).(string); ok {
 			return Unsafe(text)
-		} else if text, ok := m.Value(vaultedKey).(string); ok {
+		} else if text, ok := m.Value(vaultedKey).(string); ok && r.fromHost {
+			return Unsafe(text)
+		} else if ok {
 			return Vaulted(text)
 		}
 		return m

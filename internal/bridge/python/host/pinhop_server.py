@@ -15,6 +15,7 @@ import select
 import shutil
 import signal
 import site
+import stat
 import sys
 import tempfile
 import threading
@@ -25,7 +26,7 @@ from typing import IO, Any, Callable, Dict, List, NoReturn, Optional
 
 Request = Dict[str, Any]
 
-MAX_OUTPUT = 256 << 20
+TOO_MUCH = "the module printed more than max_output allows, and was killed\nhint: raise max_output in pinhop.yaml"
 # These do something when they are imported, or hold on to the environment that they then find.
 NOT_AHEAD = ("__main__", "readline", "curses", "tkinter", "multiprocessing", "antigravity", "this", "distutils", "sysconfig")
 
@@ -35,15 +36,25 @@ class Library:
 
     def __init__(self) -> None:
         self.path = ""
+        self._owner = -1
         self._zips: List[bytes] = []
         self._names: List[str] = []
+
+    def is_ours(self) -> bool:
+        """Once the folder has been removed, another user of the host could make one of its name."""
+        try:
+            info = os.lstat(self.path)
+        except OSError:
+            return False
+        return stat.S_ISDIR(info.st_mode) and info.st_uid == self._owner
 
     def add(self, data: bytes) -> None:
         pending = [data] if data else []
         self._zips += pending
-        if not self.path or not all(os.path.exists(os.path.join(self.path, name)) for name in self._names):
+        if not self.is_ours() or not all(os.path.exists(os.path.join(self.path, name)) for name in self._names):
             self.remove()
             self.path, self._names, pending = tempfile.mkdtemp(prefix="pinhop-"), [], self._zips
+            self._owner = os.lstat(self.path).st_uid
         for packed in pending:
             with zipfile.ZipFile(io.BytesIO(packed)) as archive:
                 archive.extractall(self.path)
@@ -51,7 +62,7 @@ class Library:
         use_library(self.path)
 
     def remove(self) -> None:
-        if self.path:
+        if self.is_ours():
             shutil.rmtree(self.path, ignore_errors=True)
 
 
@@ -136,8 +147,13 @@ def supervise(request: Request, library: str, limit: Optional[float]) -> Optiona
             for reader in ready:
                 data = os.read(reader, 1 << 16)
                 output[reader] += data
-                if not data or len(output[reader]) > MAX_OUTPUT:
+                if not data:
                     waiting.remove(reader)
+                elif len(output[reader]) > request["max_output"]:
+                    if not ended:
+                        os.kill(pid, signal.SIGKILL)
+                        os.waitpid(pid, 0)
+                    return {"status": 1, "stdout": json.dumps({"failed": True, "msg": TOO_MUCH}), "stderr": ""}
             if ended and not ready:  # what it left running holds the pipes
                 break
             if not ended:
@@ -208,7 +224,8 @@ def serve(requests: IO[bytes], answers: IO[bytes], token: bytes) -> None:
             imported = answer.pop("imported", "").split()
             answers.write(json.dumps(answer).encode() + token + b" done\n")
             answers.flush()
-            import_ahead(imported)
+            if library.is_ours():  # which is first on the path
+                import_ahead(imported)
             header = requests.readline().split()
             if not header:
                 return

@@ -6,7 +6,6 @@ import base64
 import contextlib
 import functools
 import os
-import secrets
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +15,7 @@ from ansible.utils.display import Display
 
 from .client import CHUNK, ERRORS, OUTPUT, READY
 from .escalation import Escalation
+from .fetching import Draft
 from .work import Work
 
 
@@ -92,26 +92,10 @@ class Methods(ConnectionBase):
 
     def fetch_file(self, in_path: str, out_path: str) -> None:
         self._say(f"FETCH {in_path} TO {out_path}")
-        final = os.path.realpath(out_path)
-        draft = os.path.join(os.path.dirname(final), f".pinhop-{secrets.token_hex(8)}")
-        mode = os.stat(final).st_mode & 0o777 if os.path.exists(final) else None
-        try:
-            with open(draft, "xb", opener=_private) as sink, self.pinhop_work.call("fetch", path=_encode(in_path)) as call:
-                sink.writelines(data for _, data in call.events())
-            os.chmod(draft, call.result["mode"] & ~_umask() if mode is None else mode)
-            os.replace(draft, final)
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.remove(draft)
+        with Draft(out_path) as draft, self.pinhop_work.call("fetch", path=_encode(in_path)) as call:
+            for _, data in call.events():
+                draft.write(data)
+            draft.mode = call.result["mode"]
 
     def _say(self, what: str) -> None:
         Display().vvv(f"PINHOP: {what}", host=self.pinhop_work.name)
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
-
-
-def _umask() -> int:
-    os.umask(mask := os.umask(0o077))
-    return mask

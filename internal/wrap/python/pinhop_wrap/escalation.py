@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +10,9 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from .client import READY, Call, Overdue
+
+_MAX_LOGIN = 1 << 20
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Escalation:
@@ -29,9 +33,12 @@ class Escalation:
                         call.send(typed)
                 if self._done:
                     break
+                if sum(map(len, output.values())) > _MAX_LOGIN:
+                    raise AnsibleError("pinhop: the login printed more than 1 MiB")
                 call.deadline = time.monotonic() + patience
         except Overdue:
             said = b"".join(output.values()).decode(errors="replace")
+            said = _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", said)
             raise AnsibleError(f"Timeout ({patience}s) waiting for privilege escalation prompt: {said}") from None
         call.deadline = None
 

@@ -23,7 +23,7 @@ from ansible.template import Templar
 from ansible.utils.display import Display
 from ansible.vars.manager import VariableManager
 
-from . import connection, rsync, rules, settings, tally
+from . import connection, fetching, rsync, rules, settings, tally
 from .work import Work
 
 Method = Callable[..., Any]
@@ -45,6 +45,7 @@ def install() -> None:
         _around(TaskExecutor, "_calculate_delegate_to", _calculate_delegate_to)
     _around(StrategyBase, "_execute_meta", _execute_meta)
     _around(ActionBase, "_execute_module", _execute_module)
+    _around(ActionBase, "_remote_expand_user", _remote_expand_user)
     _around(TaskQueueManager, "run", _run_play)
     _around(InventoryManager, "add_dynamic_host", _add_dynamic_host)
     _around(VariableManager, "get_vars", _get_vars)
@@ -187,6 +188,16 @@ def _reset_or_warn(reset: Method) -> None:
         reset()
     except AnsibleError as error:
         Display().warning(f"cannot reset the connection: {error}")
+
+
+def _remote_expand_user(original: Method, action: Any, *args: Any, **kwargs: Any) -> Any:
+    """The first path that fetch expands is its source, of which it goes on to make a path on the controller."""
+    path = original(action, *args, **kwargs)
+    is_fetch = type(action).__module__.endswith(("ansible.plugins.action.fetch", "ansible.builtin.plugins.action.fetch"))
+    if is_fetch and isinstance(action._connection, connection.Methods) and _Item.work and "pinhop_source" not in vars(action):
+        action.pinhop_source = path
+        fetching.confine(action, _Item.work.play_host, path)
+    return path
 
 
 def _execute_module(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -85,12 +86,22 @@ class Subject:
     def _values(self, rank: int) -> Mapping[str, Any]:
         return self.merged if self._layers[rank] is VARS_FILES else self._layers[rank].values
 
+    @functools.cached_property
+    def _hidden_by_facts(self) -> dict[str, Any]:
+        """A host could choose its route by reporting a fact with the name of a variable that a template reads."""
+        facts = self.merged.get("ansible_facts", {})
+        names = {name for fact in facts for name in (fact, f"ansible_{fact}") if self._highest(name, len(self._layers)) is not None}
+        return {name: self._values(rank)[name] for name in names if (rank := self._winner(name)) is not None}
+
     def _render(self, rank: int, name: str) -> Any:
         if (rank, name) not in self._rendered:
+            raw = self._values(rank)[name]
             variables = {**self.defaults, **self.merged} if self.defaults else self.merged
+            if isinstance(raw, str) and "{" in raw and self._hidden_by_facts:
+                variables = {**variables, **self._hidden_by_facts}
             if self._layers[rank].scope == TASK:  # whoever writes a task thinks of the play's host
                 variables = {**variables, "inventory_hostname": self._play_host}
-            self._rendered[rank, name] = render(type(self._templar), self._templar._loader, variables, self._values(rank)[name])
+            self._rendered[rank, name] = render(type(self._templar), self._templar._loader, variables, raw)
         return self._rendered[rank, name]
 
     def _definition(self, rank: int, name: str) -> Message | None:

@@ -60,6 +60,7 @@ class Work:
         self, host: Any, task: Any, variables: dict[str, Any], templar: Any, password: str | None, delegate: str | None
     ) -> None:
         self.delegate = delegate
+        self.play_host: str = host.name
         self.name: str = host.name if delegate is None else delegate
         self._overrides: dict[str, Message] = {}
         self._host, self._task, self._variables, self._templar, self._password = host, task, variables, templar, password

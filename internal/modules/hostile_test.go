@@ -1,0 +1,116 @@
+package modules
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/lookup"
+	"github.com/pinhop/pinhop/internal/shell"
+	"github.com/pinhop/pinhop/internal/testbed"
+	"github.com/pinhop/pinhop/internal/value"
+)
+
+// quietRun is a run that has no settings and nobody to tell.
+type quietRun struct{ Run }
+
+func (quietRun) Warn(string)                    {}
+func (quietRun) Lock(string) func()             { return func() {} }
+func (quietRun) Setting(string) (string, error) { return "", nil }
+
+// onMockHost runs a module in a project, for the host of this name.
+func onMockHost(t *testing.T, host *testbed.ScriptedShell, project, name, module string, args ...any) (*value.Map, error) {
+	c := &Call{
+		Ctx: t.Context(), Diff: true, Name: name, Run: quietRun{}, Job: Job{Dir: "/jobs"},
+		Host: &shell.Host{Executable: "/bin/sh", Open: func(_ context.Context, l shell.Launch) (shell.Process, error) { return host.Open(l.Line), nil }},
+		Controller: lookup.Controller{
+			Ctx: t.Context(), Config: &config.Config{Caller: config.Caller{Dir: project}, MaxFetch: 64 << 10}, Path: []string{project},
+		},
+	}
+	err := Find(module).Execute(c, value.MapOf(args...))
+	return c.Result, err
+}
+
+const answered = "§ exit 0\n¦2>§ quiet\n¦§ done\n"
+
+func TestFetchStopsAtItsLimitAndKeepsTheOldFile(t *testing.T) {
+	b := newFileBed(t, testbed.Toolset{Shell: "/bin/sh", Path: "/usr/bin:/bin"})
+	b.put(b.project, "file", "old", 0o644)
+	endless := &testbed.ScriptedShell{Answers: []string{"§ say sum\n§ say 644\n"}, Endless: strings.Repeat("x", 4096)}
+	_, err := onMockHost(t, endless, b.project, "web", "fetch", "src", "file", "dest", "./", "flat", true)
+	testbed.Fails(t, err, "larger than 64 KiB", "max_fetch")
+
+	testbed.Must(t, os.Truncate(b.put(b.host, "file", "", 0o644), 1<<40)) // which would take too long to sum
+	_, err = b.try("fetch", "src", "file", "dest", "./", "flat", true)
+	testbed.Fails(t, err, "larger than 1 GiB")
+	b.same("the controller", b.listing(b.project), "file 644 \"old\"\n")
+}
+
+func TestFetchFollowsNoNameOrLinkOutOfDest(t *testing.T) {
+	b := newFileBed(t, testbed.Toolset{})
+	b.put(b.project, "outside/file", "mine", 0o644)
+	b.put(b.project, "store/web/inside/kept", "", 0o644)
+	b.symlink(b.project, "got", "store") // dest itself may be one
+	b.symlink(b.project, "got/web/etc", "../../outside")
+	b.symlink(b.project, "got/file", "../outside/file")
+	b.symlink(b.project, "got/web/near", "inside")
+	fetch := func(name, src string, flat bool) error {
+		host := &testbed.ScriptedShell{Answers: []string{"§ say sum\n§ say 644\ntheirs" + answered}}
+		_, err := onMockHost(t, host, b.project, name, "fetch", "src", src, "dest", "got/", "flat", flat, "validate_checksum", false)
+		return err
+	}
+	before := b.listing(b.project)
+	for _, c := range [][2]string{{"web", "/etc/file"}, {"web", "/etc/new/file"}, {"../outside", "/file"}, {"a/../../outside", "/file"}, {b.project + "/outside", "/file"}} {
+		testbed.Fails(t, fetch(c[0], c[1], false), "directory traversal")
+	}
+	testbed.Fails(t, fetch("web", "/any/file", true), "directory traversal")
+	b.same("the controller", b.listing(b.project), before)
+
+	testbed.Must(t, fetch("web", "/near/file", false))
+	got, _ := os.ReadFile(filepath.Join(b.project, "store/web/inside/file"))
+	b.same("a file behind a link within dest", string(got), "theirs")
+}
+
+// FuzzAnswers gives a module two answers of any kind. It must not panic, open a vault, or write beside fetch's dest.
+func FuzzAnswers(f *testing.F) {
+	tasks := [][]any{
+		{"stat", "path", "/f"}, {"file", "path", "/f", "state", "directory", "recurse", true, "mode", "u+x", "owner", "me"},
+		{"file", "path", "/f", "state", "link", "src", "/g"}, {"copy", "dest", "/f", "content", "new", "backup", true, "validate", "true %s"},
+		{"copy", "dest", "/g", "src", "/f", "remote_src", true}, {"lineinfile", "path", "/f", "line", "new"}, {"find", "paths", "/f", "recurse", true},
+		{"fetch", "src", "/f", "dest", "got", "validate_checksum", false}, {"slurp", "src", "/f"}, {"command", "cmd", "id"}, {"async_status", "jid", "j1"},
+		{"systemd", "name", "a", "state", "started"}, {"apt", "name", "a"}, {"tempfile"}, {"assemble", "src", "/f", "dest", "/g"},
+		{"unarchive", "src", "/f", "dest", "/", "remote_src", true}, {"uri", "url", "http://mock.test/"}, {"get_url", "url", "http://mock.test/", "dest", "/f"},
+	}
+	node := func(mode, path string) string {
+		return "me:me\n" + mode + " 1 1 4 1 2 3 8 4096 0 0\n1 x\n1 x\n1 x\n\n" + path + "//\n"
+	}
+	root := node("41ed", "/")
+	for task := range tasks {
+		for _, first := range []string{
+			"\x00note\x00umask\x00022\x00stat\x00" + node("81a4", "/f") + root + "\x00sums\x00sha1sum\x00ab  /f\n\x00content\x00old\n",
+			"\x00link\x00/f\x00/g\x00g\n\x00" + node("41ed", "/f") + "\x00stat\x00" + node("a1ff", "/f") + root +
+				"\x00in\x00/f\x00stat\x00" + node("81a4", "./a") + root + "\x00walked\x00in\x00",
+			"§ say failed 0\n§ say missing\n", `{"a": {"__ansible_vault": "sealed"}, "pinhop_output": 1}`,
+		} {
+			f.Add(uint8(task), first, "\x00stat\x00"+root)
+		}
+	}
+	project := f.TempDir()
+	f.Fuzz(func(t *testing.T, n uint8, first, second string) {
+		task := tasks[int(n)%len(tasks)]
+		host := &testbed.ScriptedShell{Answers: []string{first + answered, second + answered}}
+		result, _ := onMockHost(t, host, project, "web", task[0].(string), task[1:]...)
+		value.Convert(result, func(leaf any) any {
+			if _, sealed := leaf.(value.Vaulted); sealed {
+				t.Errorf("the result has a vault: %s", value.Repr(result))
+			}
+			return leaf
+		})
+		if left, _ := os.ReadDir(project); len(left) > 1 || len(left) == 1 && left[0].Name() != "got" {
+			t.Errorf("the project holds %v", left)
+		}
+	})
+}
