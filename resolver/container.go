@@ -23,18 +23,25 @@ func (j *job) physical(s *subject) (*Container, *subject, error) {
 	tech, techErr := listed.get("container_tech")
 	user, userErr := s.vars.get("container_user")
 	address, addressErr := listed.get("physical_host_addr")
-	if err := cmp.Or(techErr, userErr, addressErr); err != nil {
+	sudo, sudoErr := listed.get("pinhop_container_sudo")
+	if err := cmp.Or(techErr, userErr, addressErr, sudoErr); err != nil {
 		return nil, nil, err
 	}
-	if tech.Value != "" && tech.Value != "lxc" {
-		return nil, nil, fault.At(tech.Source, "container_tech: pinhop can enter lxc containers only, not %q", tech.Value)
+	if !slices.Contains([]string{"", "lxc", "docker", "podman"}, tech.Value) {
+		return nil, nil, fault.At(tech.Source, "container_tech: pinhop can enter lxc, docker and podman containers, not %q", tech.Value)
 	}
 	for _, v := range []Var{name, user} {
 		if strings.HasPrefix(v.Value, "-") {
 			return nil, nil, fault.At(v.Source, "%s: %q would pass for an option", v.Name, v.Value)
 		}
 	}
-	container := &Container{Name: name.Value, User: cmp.Or(j.req.User, user.Value, "root")}
+	container := &Container{Name: name.Value, User: cmp.Or(j.req.User, user.Value, "root"), Tech: cmp.Or(tech.Value, "lxc")}
+	// Under sudo, the name of a rootless engine's container could mean another, so that is never tried unasked.
+	if container.Sudo = container.Tech == "lxc"; sudo.Value != "" {
+		if container.Sudo, err = sudo.truth(); err != nil {
+			return nil, nil, err
+		}
+	}
 	j.route.From["container"] = name.Source
 
 	metal, err := j.physicalHost(host)

@@ -177,7 +177,7 @@ func (j *job) wayTo(name string) (summary, way string, err error) {
 	}
 	summary = strings.Join(places, " via ") + "   " + route.Target.From["address"]
 	if c := route.Container; c != nil {
-		summary, way = "container "+c.Name+" on "+summary, way+c.Name+" "+c.User
+		summary, way = "container "+c.Name+" on "+summary, way+fmt.Sprint(*c)
 	}
 	return summary, way, nil
 }

@@ -26,9 +26,11 @@ type Route struct {
 	Warnings []string
 }
 
-// Container is an LXC container on a route's target.
+// Container is a container on a route's target.
 type Container struct {
 	Name, User string
+	Tech       string // "lxc", "docker" or "podman"
+	Sudo       bool   // whether a login other than root's enters it through sudo
 }
 
 // Session holds what applies to each command rather than to the connection.

@@ -106,6 +106,8 @@ func TestContainers(t *testing.T) {
 		{name: "bare metal by name", hosts: "db ansible_host=10.0.0.8 container_name=db physical_host=db", route: "db: me@10.0.0.8:22"},
 		{name: "bare metal by address", hosts: metal + "db ansible_host=10.0.0.8 container_name=10.0.0.8 physical_host=metal", route: "db: me@10.0.0.8:22"},
 		{name: "container_name alone", hosts: "db ansible_host=10.0.0.8 container_name=nginx", route: "db: me@10.0.0.8:22"},
+		{name: "by docker", hosts: box + "container_tech=docker", route: "db: root in c1 on root@10.0.0.1:22"},
+		{name: "sudo that is no truth value", hosts: box + "pinhop_container_sudo=perhaps", fails: []string{"hosts:2", "perhaps"}},
 		{name: "another technology", hosts: box + "container_tech=nspawn", fails: []string{"hosts:2", "nspawn"}},
 		{name: "a name like an option", hosts: box + "container_name=--help", fails: []string{"would pass for an option"}},
 		{name: "one in another", hosts: box + "\nmetal container_name=c0 physical_host=db", fails: []string{"itself a container"}},

@@ -84,7 +84,7 @@ var (
 		"ansible_ssh_executable", "ansible_ssh_retries", "ansible_ssh_transfer_method", "ansible_ssh_use_tty",
 		"ansible_ssh_password_mechanism", "ansible_sshpass_prompt", "ansible_ssh_pkcs11_provider", "ansible_shell_type",
 		"ansible_paramiko_proxy_command", "ansible_paramiko_host_key_auto_add", "pinhop_allow",
-		"container_name", "container_user", "container_tech", "physical_host", "physical_host_addr",
+		"container_name", "container_user", "container_tech", "physical_host", "physical_host_addr", "pinhop_container_sudo",
 	}
 )
 

@@ -45,6 +45,7 @@ type Container struct {
 	Name         string `json:"name"`
 	User         string `json:"user"`
 	PhysicalHost string `json:"physical_host"`
+	Tech         string `json:"tech"`
 }
 
 // Of returns the report on the route of a name.
@@ -60,7 +61,7 @@ func Of(asked string, route *resolver.Route) Report {
 			r.Jumps = append(r.Jumps, hopOf(jump))
 		}
 		if c := route.Container; c != nil {
-			r.Container = &Container{c.Name, c.User, target.Name}
+			r.Container = &Container{c.Name, c.User, target.Name, c.Tech}
 		}
 	}
 	r.Name = route.Name
@@ -91,7 +92,7 @@ func (r Report) Print(out io.Writer) error {
 		row("connection", r.Connection+", which pinhop leaves alone", r.From["connection"])
 	} else {
 		if c := r.Container; c != nil {
-			row("container", fmt.Sprintf("%s as %s, on %s", c.Name, c.User, c.PhysicalHost), r.From["container"])
+			row("container", fmt.Sprintf("%s as %s, on %s, by %s", c.Name, c.User, c.PhysicalHost, c.Tech), r.From["container"])
 		}
 		r.rows("", row)
 	}

@@ -18,13 +18,34 @@ func Enter(route *resolver.Route, line string) string {
 	if container == nil {
 		return line
 	}
-	var argv []string
-	if route.Target.User != "root" {
-		argv = []string{"sudo", "-n", "--"}
+	var sudo string
+	if container.Sudo && route.Target.User != "root" {
+		sudo = "sudo -n -- "
 	}
-	argv = append(argv, "lxc-attach", "--clear-env", "--name", container.Name, "--", "su", "-", container.User)
-	if line != "" {
-		argv = append(argv, "-c", line)
+	if container.Tech == "lxc" {
+		return sudo + words.Join(lxcAttach(container, line)...)
 	}
-	return words.Join(argv...)
+	// The container gets a terminal only if the session has one, which the host can tell.
+	script := `if [ -t 0 ]; then set -- --tty --env TERM "$@"; fi; exec ` + sudo + container.Tech + ` exec --interactive "$@"`
+	return words.Join(append([]string{"sh", "-c", script, "sh"}, execArguments(container, line)...)...)
+}
+
+func lxcAttach(container *resolver.Container, line string) []string {
+	argv := []string{"lxc-attach", "--clear-env", "--name", container.Name, "--", "su", "-", container.User}
+	if line == "" {
+		return argv
+	}
+	return append(argv, "-c", line)
+}
+
+// execArguments asks nothing of the image but /bin/sh, since many have no su.
+func execArguments(container *resolver.Container, line string) (argv []string) {
+	if container.Tech == "podman" { // which looks for Ctrl-P Ctrl-Q even in a file's bytes
+		argv = []string{"--detach-keys="}
+	}
+	argv = append(argv, "--user", container.User, container.Name, "/bin/sh")
+	if line == "" {
+		return append(argv, "-l")
+	}
+	return append(argv, "-c", line)
 }
