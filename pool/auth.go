@@ -12,12 +12,12 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
-
-	"github.com/pinhop/pinhop/internal/fault"
 )
 
-// typingTries is how often a person may mistype a password or passphrase, as in OpenSSH.
-const typingTries = 3
+const (
+	typingTries = 3 // how often a person may mistype a password or passphrase, as in OpenSSH
+	usualTries  = 6 // sshd's MaxAuthTries, unless it is set
+)
 
 // An attempt is one key, or one password, to offer.
 type attempt struct {
@@ -25,58 +25,98 @@ type attempt struct {
 	label  string
 	// start returns what to hand to the library, or why this attempt cannot be made.
 	start func() (ssh.AuthMethod, error)
+	// bySSH marks one that only the system's ssh can make.
+	bySSH bool
 }
 
-// attempts lists what can be offered, in order. Call done when the login is over.
-func (h *handshake) attempts(creds *credentials) (all []attempt, done func()) {
-	h.tried = slices.Clone(creds.problems)
-	ctx, done := context.WithCancel(h.ctx)
-	secrets := &passwords{handshake: h}
-	for _, method := range h.hop.Login.Methods {
-		if method == "publickey" {
-			all = append(all, h.keyAttempts(ctx, creds)...)
-		} else {
-			all = append(all, secrets.attempts(method)...)
+// attempts lists what can be offered, in order. Keys in the agent can be used until ctx ends.
+func (h *handshake) attempts(ctx context.Context) (all []attempt) {
+	methods, system := h.hop.Login.Methods, h.hop.Login.System
+	var quiet, asking []attempt
+	if slices.Contains(methods, "publickey") {
+		quiet, asking = h.keyAttempts(ctx)
+	}
+	if system != nil {
+		if methods = system.Methods; system.KeysFirst {
+			all, quiet = quiet, nil
 		}
 	}
-	return all, done
+	for _, method := range methods {
+		switch method {
+		case "publickey":
+			all = slices.Concat(all, quiet, h.systemAttempts(method), asking)
+		case "password", "keyboard-interactive":
+			all = append(all, h.passwords.attempts(method)...)
+		default:
+			all = append(all, h.systemAttempts(method)...)
+		}
+	}
+	return all
 }
 
 // next gives the library the first remaining attempt that the server allows at this stage.
-func (h *handshake) next(remaining *[]attempt, state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
-	for {
-		i := slices.IndexFunc(*remaining, func(a attempt) bool { return slices.Contains(state.AllowedMethods, a.method) })
+func (h *handshake) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+	if passed := state.PartialSuccessMethods; len(passed) > h.passed {
+		h.passed = len(passed)
+		h.note("the server took that, and wants more")
+		h.passwords.spent = h.passwords.spent && passed[len(passed)-1] == "publickey" // else it was right, and may be asked for again
+	}
+	h.allowed = state.AllowedMethods
+	for !h.handedOver {
+		i := slices.IndexFunc(h.remaining, func(a attempt) bool { return slices.Contains(h.allowed, a.method) })
 		if i < 0 {
-			break
+			return nil, h.denied()
 		}
-		a := (*remaining)[i]
-		*remaining = slices.Delete(*remaining, i, i+1)
+		a := h.remaining[i]
+		h.remaining = slices.Delete(h.remaining, i, i+1)
 		method, err := a.start()
 		if err == nil {
 			h.note("tried %s", a.label)
 			return method, nil
 		}
-		if !errors.Is(err, errPointless) {
+		if !errors.Is(err, errPointless) && !h.handedOver {
 			h.note("%s: %v", a.label, err)
 		}
 	}
-	refused := failed(stepLogin, h.hop, "permission denied; the server takes %s", strings.Join(state.AllowedMethods, ", ")).
+	return nil, errHandOver
+}
+
+func (h *handshake) denied() *failure {
+	f := h.rejected("permission denied; the server takes %s", strings.Join(h.allowed, ", "))
+	system, takes := h.hop.Login.System, func(method string) bool { return slices.Contains(h.allowed, method) }
+	if takes("hostbased") {
+		f = f.withDetails("pinhop cannot log in by host-based trust")
+	}
+	switch onlyKerberos := takes(methodGSSAPI) && !takes("publickey"); {
+	case onlyKerberos && system == nil:
+		return f.withHint("GSSAPI needs " + neededSSH)
+	case onlyKerberos && slices.Contains(system.Methods, methodGSSAPI):
+		return f.withHint("run kinit")
+	case onlyKerberos:
+		return f.withHint("set GSSAPIAuthentication in ssh_config")
+	case f.typed:
+		return f.withHint("check the user, and what was typed")
+	case len(h.tried) == 0:
+		return f.withHint("there was nothing to offer: set ansible_private_key_file or ansible_password, or load a key into ssh-agent")
+	}
+	return f
+}
+
+// rejected returns the failure of a login on which the server has given its verdict.
+func (h *handshake) rejected(format string, args ...any) *failure {
+	f := failed(stepLogin, h.hop, format, args...).
 		withDetails("the user is from " + cmp.Or(h.hop.From["user"], "default")).
 		withHint("check the user, and that the key is in its authorized_keys")
-	if slices.ContainsFunc(state.AllowedMethods, func(m string) bool { return strings.HasPrefix(m, "gssapi") || m == "hostbased" }) {
-		refused = refused.withDetails("pinhop cannot log in by GSSAPI or host-based trust")
-	}
-	if len(h.tried) == 0 {
-		refused = refused.withHint("there was nothing to offer: set ansible_private_key_file or ansible_password, or load a key into ssh-agent")
-	}
-	return nil, refused
+	f.rejected, f.typed = true, h.conn.attended
+	return f
 }
 
 var errPointless = errors.New("not worth trying")
 
-// keyAttempts puts the named keys before the agent's others, which could use up MaxAuthTries, and
-// keys that need a passphrase last.
-func (h *handshake) keyAttempts(ctx context.Context, creds *credentials) []attempt {
+// keyAttempts puts the named keys before the agent's others, which could use up MaxAuthTries. Keys
+// that may need a question come last, unless their turn would then never come.
+func (h *handshake) keyAttempts(ctx context.Context) (quiet, asking []attempt) {
+	creds := h.creds
 	var ready, others, locked []attempt
 	fromAgent := func(key ssh.PublicKey) func() (ssh.Signer, error) {
 		return func() (ssh.Signer, error) { return agentSigner(ctx, h.hop.Login.Agent, key) }
@@ -92,28 +132,44 @@ func (h *handshake) keyAttempts(ctx context.Context, creds *credentials) []attem
 	}
 
 	for _, file := range creds.files {
-		label := "key " + file.name
+		label, before := "key "+file.name, len(ready)
+		for _, key := range creds.inAgent {
+			if isCertificate(key.public) && creds.fileFor(key.public) == file {
+				ready = append(ready, h.keyAttempt("the agent's certificate of "+label, key.public, fromAgent(key.public)))
+			}
+		}
 		switch {
 		case file.signer != nil:
 			offer(&ready, label, file.public, func() (ssh.Signer, error) { return file.signer, nil })
 		case creds.agentHas(file.public):
 			offer(&ready, label, file.public, fromAgent(file.public))
+		case file.foreign:
+			first := len(locked)
+			offer(&locked, label, file.public, func() (ssh.Signer, error) { return nil, h.handOver() })
+			for i := range locked[first:] {
+				locked[first+i].bySSH = true
+			}
+		case file.encrypted != nil && (h.hop.Login.Passphrase != "" || h.keys.isUnlocked(file)):
+			offer(&ready, label, file.public, func() (ssh.Signer, error) { return h.unlock(file) })
 		case file.encrypted != nil:
 			offer(&locked, label, file.public, func() (ssh.Signer, error) { return h.unlock(file) })
-		default:
+		case len(ready) == before:
 			h.note("%s: %v", label, file.problem)
 		}
 	}
 	for _, key := range creds.inAgent {
-		if _, isCertificate := key.public.(*ssh.Certificate); isCertificate || creds.fileFor(key.public) == nil {
+		if creds.fileFor(key.public) == nil {
 			offer(&others, "agent key "+cmp.Or(key.comment, ssh.FingerprintSHA256(key.public)), key.public, fromAgent(key.public))
 		}
 	}
-	return slices.Concat(ready, others, locked)
+	if len(ready)+len(others) >= usualTries {
+		return slices.Concat(ready, locked, others), nil
+	}
+	return slices.Concat(ready, others), locked
 }
 
 func (h *handshake) keyAttempt(label string, key ssh.PublicKey, open func() (ssh.Signer, error)) attempt {
-	return attempt{"publickey", label, func() (ssh.AuthMethod, error) {
+	return attempt{method: "publickey", label: label, start: func() (ssh.AuthMethod, error) {
 		if key == nil { // an old format hides even the public half
 			signer, err := open()
 			if err != nil {
@@ -121,13 +177,20 @@ func (h *handshake) keyAttempt(label string, key ssh.PublicKey, open func() (ssh
 			}
 			key = signer.PublicKey()
 		}
+		if hasKey(h.offered, key) { // from another file, or the agent
+			return nil, errPointless
+		}
+		h.offered = append(h.offered, key)
 		algorithms := []string{plainKey(key).Type()}
 		if algorithms[0] == ssh.KeyAlgoRSA {
 			algorithms = []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA}
 		}
 		if allowed := h.hop.Algorithms.UserKeys; allowed != nil {
 			algorithms = slices.DeleteFunc(algorithms, func(a string) bool {
-				return !slices.Contains(allowed, a) && !slices.Contains(allowed, a+"-cert-v01@openssh.com")
+				if isCertificate(key) {
+					a = strings.TrimSuffix(a, "@openssh.com") + certificateSuffix
+				}
+				return !slices.Contains(allowed, a)
 			})
 		}
 		if bits := rsaBits(key); len(algorithms) == 0 || bits > 0 && bits < h.hop.Algorithms.MinRSABits {
@@ -135,7 +198,7 @@ func (h *handshake) keyAttempt(label string, key ssh.PublicKey, open func() (ssh
 		}
 		return ssh.PublicKeys(&lazySigner{key, algorithms, func() (ssh.Signer, error) {
 			signer, err := open()
-			if err != nil {
+			if err != nil && !h.handedOver {
 				h.note("the server would take it, but %v", err)
 			}
 			return signer, err
@@ -182,39 +245,4 @@ func agentSigner(ctx context.Context, path string, key ssh.PublicKey) (ssh.Signe
 		}
 	}
 	return nil, cmp.Or(err, errors.New("the agent no longer has it"))
-}
-
-func (h *handshake) unlock(file *keyFile) (ssh.Signer, error) {
-	if passphrase := h.hop.Login.Passphrase; passphrase != "" {
-		signer, err := ssh.ParsePrivateKeyWithPassphrase(file.encrypted, []byte(passphrase))
-		if err != nil {
-			return nil, errors.New("the passphrase that was given does not unlock it")
-		}
-		return signer, nil
-	}
-
-	h.clock.Stop()
-	defer func() { h.clock.Reset(h.patience) }()
-	select {
-	case h.keys.unlocking <- struct{}{}:
-		defer func() { <-h.keys.unlocking }()
-	case <-h.ctx.Done():
-		return nil, h.ctx.Err()
-	}
-	if signer, ok := h.keys.unlocked.Load(file.digest); ok {
-		return signer.(ssh.Signer), nil
-	}
-	for range typingTries {
-		passphrase, err := h.ask(fmt.Sprintf("Passphrase for the key %s: ", fault.Printable(file.name)), true)
-		if err != nil {
-			return nil, fmt.Errorf("it needs a passphrase: %w", err)
-		}
-		if signer, err := ssh.ParsePrivateKeyWithPassphrase(file.encrypted, []byte(passphrase)); err == nil {
-			h.keys.unlocked.Store(file.digest, signer)
-			return signer, nil
-		} else if passphrase == "" {
-			break
-		}
-	}
-	return nil, errors.New("the passphrase was wrong")
 }

@@ -22,11 +22,16 @@ type conn struct {
 	peer    string        // the address that answered
 	hostKey ssh.PublicKey
 	typed   bool // a person typed a password or a code for it
+	// attended is set if a person answered the server or touched a security key, as they would have to again.
+	attended bool
 	// guarded is set when known_hosts has another key for the host and the policy let that pass.
 	// As in OpenSSH, such a host gets no password and no agent.
 	guarded bool
-	since   time.Time
-	told    atomic.Bool // to an Asker's Used
+	// master is set if the system's ssh holds the connection, and principal if it had a Kerberos ticket for it.
+	master    *master
+	principal string
+	since     time.Time
+	told      atomic.Bool // to an Asker's Used
 
 	agent     agentLoan
 	listeners listeners
@@ -48,6 +53,7 @@ type conn struct {
 	retired   bool
 	idleFor   time.Duration
 	idleTimer *time.Timer
+	runs      map[string]time.Time // that keep it open, and until when
 }
 
 var (
@@ -60,13 +66,14 @@ var (
 func (p *Pool) adoptLocked(g *group, c *conn) {
 	p.logins++
 	c.group, c.number, c.limit, c.since = g, p.logins, math.MaxInt, time.Now()
+	c.runs = map[string]time.Time{}
 	c.ctx, c.close = context.WithCancelCause(p.ctx)
 	g.conns = append(g.conns, c)
 	p.restLocked(c, max(c.hop.Timing.Idle, time.Second)) // long enough for those who wait to take it
 
 	p.running.Go(func() {
 		_ = c.client.Wait() // EOF, or what Close below caused
-		c.close(errors.New("the other side closed it"))
+		c.close(c.whyClosed())
 	})
 	p.running.Go(func() {
 		c.keepAlive()
@@ -83,8 +90,19 @@ func (p *Pool) adoptLocked(g *group, c *conn) {
 	})
 }
 
+func (c *conn) whyClosed() error {
+	if c.master != nil {
+		return c.master.whyClosed()
+	}
+	return errors.New("the other side closed it")
+}
+
 // keepAlive returns when the connection has ended, or has been found dead.
 func (c *conn) keepAlive() {
+	if c.master != nil { // which sends its own
+		<-c.ctx.Done()
+		return
+	}
 	timing := c.hop.Timing
 	ticker := time.NewTicker(timing.Alive)
 	defer ticker.Stop()
@@ -110,7 +128,7 @@ func (c *conn) answers(patience time.Duration) bool {
 	select {
 	case err := <-reply:
 		if err != nil {
-			c.close(errors.New("the other side closed it"))
+			c.close(c.whyClosed())
 		}
 		return err == nil
 	case <-time.After(patience):
@@ -174,7 +192,7 @@ func (p *Pool) release(c *conn, session bool) {
 	if c.retired {
 		c.close(errRetired)
 	} else {
-		p.restLocked(c, c.idleFor)
+		p.restLocked(c, c.patienceLocked())
 	}
 }
 

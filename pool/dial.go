@@ -23,6 +23,7 @@ type dial struct {
 	joined  chan struct{} // closed by the first join
 	mu      sync.Mutex
 	waiters []*waiter
+	forRuns []string // of all who have joined
 }
 
 type waiter struct {
@@ -34,7 +35,7 @@ func (p *Pool) startDial(g *group, hop *resolver.Hop, creds *credentials) *dial 
 	d := &dial{group: g, hop: hop, joined: make(chan struct{})}
 	p.running.Go(func() {
 		<-d.joined
-		c, err := p.connect(p.ctx, hop, creds, Asker{Ask: d.ask, Warn: d.warn})
+		c, err := p.connect(p.ctx, hop, creds, Asker{Ask: d.ask, Warn: d.warn, Run: d.runs()[0]})
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if d.conn, d.err, g.dial = c, err, nil; err == nil {
@@ -42,6 +43,7 @@ func (p *Pool) startDial(g *group, hop *resolver.Hop, creds *credentials) *dial 
 		} else {
 			g.paused = time.Now()
 		}
+		p.rejections.note(hop, g.id, d.runs(), err)
 		p.changedLocked(g)
 	})
 	return d
@@ -60,7 +62,16 @@ func (d *dial) join(ctx context.Context, who Asker) (leave func()) {
 	}
 	d.waiters = slices.DeleteFunc(d.waiters, func(w *waiter) bool { return w.ctx.Err() != nil })
 	d.waiters = append(d.waiters, &waiter{ctx, who})
+	if !slices.Contains(d.forRuns, who.Run) {
+		d.forRuns = append(d.forRuns, who.Run)
+	}
 	return leave
+}
+
+func (d *dial) runs() []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Clone(d.forRuns)
 }
 
 func (d *dial) present() []*waiter {

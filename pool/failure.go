@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/resolver"
@@ -29,6 +30,8 @@ type failure struct {
 	personal bool
 	// dropped marks a server that hung up before it said who it was, as sshd does past MaxStartups.
 	dropped bool
+	// rejected marks a login that the server turned down, and typed one for which a person answered it.
+	rejected, typed bool
 }
 
 func failed(step string, hop *resolver.Hop, format string, args ...any) *failure {
@@ -43,7 +46,7 @@ func (f *failure) withHint(format string, args ...any) *failure {
 }
 
 func (f *failure) withDetails(details ...string) *failure {
-	f.details = append(f.details, details...)
+	f.details = slices.Concat(f.details, details)
 	return f
 }
 

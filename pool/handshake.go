@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,13 +22,25 @@ import (
 // Servers that ask a directory, or a phone, are slower than the network.
 const loginPatience = 6
 
+const tooManyTries = "oo many authentication" // as sshd and Go's servers put it
+
 // handshake is one attempt to log in at one address.
 type handshake struct {
 	*Pool
-	ctx   context.Context
-	hop   *resolver.Hop
-	who   Asker
-	place string
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	hop     *resolver.Hop
+	creds   *credentials
+	who     Asker
+	place   string
+	earlier *conn // what came of the attempt that handed over to this one, if any
+
+	passwords  passwords
+	remaining  []attempt
+	offered    []ssh.PublicKey
+	allowed    []string // the methods that the server takes now
+	passed     int      // how many it has accepted
+	handedOver bool
 
 	// The library calls back from goroutines of its own, which can outlast a failed handshake.
 	mu       sync.Mutex
@@ -38,74 +51,60 @@ type handshake struct {
 	tried    []string // login attempts, for the error
 }
 
-func (p *Pool) login(ctx context.Context, hop *resolver.Hop, address string, creds *credentials, who Asker) (*conn, error) {
-	stream, via, err := p.reach(ctx, hop, address, who)
-	if err != nil {
-		return nil, err
-	}
-	socket := &watchedConn{Conn: asConn(stream)}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	h := &handshake{Pool: p, ctx: ctx, hop: hop, who: who, place: net.JoinHostPort(address, strconv.Itoa(hop.Port))}
-	h.conn = conn{hop: hop, via: via, peer: address}
-	h.patience, h.clock = hop.Timing.Connect, time.AfterFunc(hop.Timing.Connect, func() { cancel(errTimeout) })
-	defer h.clock.Stop()
-	stop := context.AfterFunc(ctx, func() { socket.Close() })
+func (p *Pool) newHandshake(ctx context.Context, hop *resolver.Hop, address string, creds *credentials, who Asker) *handshake {
+	h := &handshake{Pool: p, hop: hop, creds: creds, who: who, place: net.JoinHostPort(address, strconv.Itoa(hop.Port))}
+	h.ctx, h.cancel = context.WithCancelCause(ctx)
+	h.conn, h.passwords, h.tried = conn{hop: hop, peer: address}, passwords{handshake: h}, slices.Clone(creds.problems)
+	return h
+}
 
-	client, err := h.run(socket, creds)
-	if stop() && err == nil {
-		h.conn.client = client
+// begin reaches the server, and starts the clock.
+func (h *handshake) begin() (stream Stream, err error) {
+	if stream, h.conn.via, err = h.reach(h.ctx, h.hop, h.conn.peer, h.who); err == nil {
+		h.patience, h.clock = h.hop.Timing.Connect, time.AfterFunc(h.hop.Timing.Connect, func() { h.cancel(errTimeout) })
+	}
+	return stream, err
+}
+
+// end returns the connection, or lets go of the jump host if the attempt ended with an error.
+func (h *handshake) end(err error) (*conn, error) {
+	if h.cancel(nil); h.clock != nil {
+		h.clock.Stop()
+	}
+	if err == nil {
 		return &h.conn, nil
 	}
-	err = h.explain(err, socket, stream)
-	socket.Close()
-	if via != nil {
-		p.release(via, false)
+	if h.conn.via != nil {
+		h.release(h.conn.via, false)
 	}
 	return nil, err
 }
 
-func (h *handshake) run(socket net.Conn, creds *credentials) (*ssh.Client, error) {
+// byLibrary makes the connection in this process, or returns errHandOver.
+func (h *handshake) byLibrary() error {
 	config, err := h.config()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	attempts, done := h.attempts(creds)
-	defer done()
-	config.AuthCallback = func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) { return h.next(&attempts, state) }
+	stream, err := h.begin()
+	if err != nil {
+		return err
+	}
+	socket := &watchedConn{Conn: asConn(stream)}
+	stop := context.AfterFunc(h.ctx, func() { socket.Close() })
+	h.remaining, config.AuthCallback = h.attempts(h.ctx), h.next
 	connection, channels, requests, err := ssh.NewClientConn(socket, h.place, config)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		h.conn.client = ssh.NewClient(connection, channels, requests)
 	}
-	return ssh.NewClient(connection, channels, requests), nil
-}
-
-func (h *handshake) config() (*ssh.ClientConfig, error) {
-	supported, insecure, wanted := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms(), h.hop.Algorithms
-	supported.KeyExchanges = append(supported.KeyExchanges, "curve25519-sha256@libssh.org")
-	var err error
-	choose := func(option string, wanted, supported, insecure []string) []string {
-		if wanted == nil {
-			return supported
-		}
-		both := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool {
-			return !slices.Contains(supported, name) && !slices.Contains(insecure, name)
-		})
-		if len(both) == 0 {
-			err = failed(stepHostKey, h.hop, "pinhop supports none of the algorithms that the ssh option %s allows", option)
-		}
-		return both
+	if stop() && err == nil {
+		return nil
 	}
-	config := &ssh.ClientConfig{User: h.hop.User, HostKeyCallback: h.checkHostKey}
-	config.Ciphers = choose("Ciphers", wanted.Ciphers, supported.Ciphers, insecure.Ciphers)
-	config.MACs = choose("MACs", wanted.MACs, supported.MACs, insecure.MACs)
-	config.KeyExchanges = choose("KexAlgorithms", wanted.KeyExchanges, supported.KeyExchanges, insecure.KeyExchanges)
-	hostKeys := choose("HostKeyAlgorithms", wanted.HostKeys, supported.HostKeys, insecure.HostKeys)
-	if err != nil {
-		return nil, err
+	defer socket.Close()
+	if h.leavesToSSH(err) {
+		return errHandOver
 	}
-	config.HostKeyAlgorithms, err = h.preferKnown(hostKeys)
-	return config, err
+	return h.explain(err, socket, stream)
 }
 
 // ask stops the clock while a person thinks.
@@ -143,6 +142,11 @@ func (h *handshake) explain(err error, socket *watchedConn, stream Stream) error
 		return errClosed
 	case h.conn.hostKey != nil && timedOut:
 		return failed(stepLogin, h.hop, "no verdict within %v", h.patience).withDetails(h.tried...)
+	case h.conn.hostKey != nil && strings.Contains(err.Error(), tooManyTries):
+		return h.rejected("the server ended the login: %v", errors.Unwrap(err)).withDetails(h.tried...).
+			withHint("name the right key in ansible_private_key_file or IdentityFile; its .pub will do for one in the agent")
+	case h.conn.hostKey != nil && (h.passwords.sent || strings.Contains(err.Error(), "ssh: disconnect")):
+		return h.rejected("the server ended the login: %v", errors.Unwrap(err)).withDetails(h.tried...)
 	case h.conn.hostKey != nil:
 		return failed(stepLogin, h.hop, "the server ended the login: %v", errors.Unwrap(err)).withDetails(h.tried...)
 	case errors.As(err, &mismatch):
@@ -160,6 +164,11 @@ func (h *handshake) explain(err error, socket *watchedConn, stream Stream) error
 	if !greeted && said != "" {
 		f = f.withDetails("it said: " + said)
 	}
+	return h.blameCommand(f, stream)
+}
+
+// blameCommand adds what a ProxyCommand has to say to the failure of a connection that it carried.
+func (h *handshake) blameCommand(f *failure, stream Stream) *failure {
 	if command, ok := stream.(*process); ok {
 		lines, broken := command.complaint()
 		if broken {

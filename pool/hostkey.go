@@ -39,6 +39,9 @@ func (h *handshake) checkHostKey(_ string, _ net.Addr, key ssh.PublicKey) error 
 }
 
 func (h *handshake) judge(key ssh.PublicKey) (verdict, error) {
+	if first := h.earlier; first != nil && first.hostKey != nil && sameKey(first.hostKey, key) {
+		return first.known, nil // nobody is asked or warned twice
+	}
 	if err := h.pins.check(h.hop, key, h.conn.peer); err != nil {
 		return verdict{}, err
 	}
@@ -94,8 +97,12 @@ func (h *handshake) admit(shown string) error {
 	return nil
 }
 
-// stillKnown reports whether known_hosts, which may have been edited, still stands behind a connection.
+// stillKnown reports whether known_hosts and the Kerberos ticket, which may have changed, still stand
+// behind a connection and those that carry it.
 func (p *Pool) stillKnown(c *conn, hop *resolver.Hop) bool {
+	if c.via != nil && !p.stillKnown(c.via, hop.Via) || c.principal != "" && p.principalOf(hop) != c.principal {
+		return false
+	}
 	p.mu.Lock()
 	before := c.known
 	p.mu.Unlock()
@@ -128,7 +135,7 @@ func (h *handshake) preferKnown(algorithms []string) ([]string, error) {
 	}
 	pinned, err := h.pins.keyType(h.hop)
 	rank := func(algorithm string) int {
-		kind, isCert := strings.CutSuffix(algorithm, "-cert-v01@openssh.com")
+		kind, isCert := strings.CutSuffix(algorithm, certificateSuffix)
 		if strings.HasPrefix(kind, "rsa-sha2-") {
 			kind = ssh.KeyAlgoRSA
 		}
@@ -140,6 +147,13 @@ func (h *handshake) preferKnown(algorithms []string) ([]string, error) {
 	return slices.SortedStableFunc(slices.Values(algorithms), func(a, b string) int { return rank(a) - rank(b) }), err
 }
 
+const certificateSuffix = "-cert-v01@openssh.com"
+
+func isCertificate(key ssh.PublicKey) bool {
+	_, is := key.(*ssh.Certificate)
+	return is
+}
+
 // plainKey returns the key inside a certificate, or key itself.
 func plainKey(key ssh.PublicKey) ssh.PublicKey {
 	if certificate, ok := key.(*ssh.Certificate); ok {
@@ -149,6 +163,10 @@ func plainKey(key ssh.PublicKey) ssh.PublicKey {
 }
 
 func sameKey(a, b ssh.PublicKey) bool { return bytes.Equal(a.Marshal(), b.Marshal()) }
+
+func hasKey(keys []ssh.PublicKey, key ssh.PublicKey) bool {
+	return slices.ContainsFunc(keys, func(other ssh.PublicKey) bool { return sameKey(other, key) })
+}
 
 // rsaBits returns zero for a key of another type.
 func rsaBits(key ssh.PublicKey) int {

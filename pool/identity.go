@@ -32,7 +32,25 @@ func (p *Pool) identify(hop *resolver.Hop) (identity, *credentials) {
 	login := hop.Login
 	add(creds.fingerprints(), login.Methods, string(login.Password), string(login.Passphrase), login.Batch)
 
+	if system := login.System; system != nil {
+		add(system.Methods, system.KeysFirst, system.Options, string(system.PIN), credentialEnv(system))
+	}
+
 	keys := hop.HostKeys
-	add(keys.Policy, keys.Names, keys.Files, hop.Algorithms, hop.ForwardAgent)
-	return identity(digest.Sum(nil)), creds
+	add(keys.Policy, keys.Names, keys.Files, keys.Revoked, hop.Algorithms, hop.ForwardAgent)
+	creds.id = identity(digest.Sum(nil))
+	return creds.id, creds
+}
+
+// credentialEnv returns the variables that can choose the credentials of the system's ssh. There is no
+// telling which ones a token's library reads.
+func credentialEnv(system *resolver.SystemSSH) []string {
+	caller := config.Caller{Env: system.Env}
+	if system.Options["PKCS11Provider"] != "" || system.Options["SecurityKeyProvider"] != "" {
+		return caller.LastingEnv()
+	}
+	if !slices.Contains(system.Methods, methodGSSAPI) {
+		return nil
+	}
+	return []string{caller.Getenv("KRB5CCNAME"), caller.Getenv("KRB5_CONFIG"), caller.Getenv("KRB5_CLIENT_KTNAME")}
 }

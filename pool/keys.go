@@ -1,13 +1,16 @@
 package pool
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -22,12 +25,14 @@ import (
 
 const agentPatience = 5 * time.Second
 
-// keyring reads keys, and keeps those that a passphrase has unlocked until the daemon exits.
+// keyring reads keys, and keeps what a passphrase or a PIN has unlocked until the daemon exits.
 type keyring struct {
 	files *stamp.Cache[*keyFile]
 
 	unlocking chan struct{} // held while a passphrase is asked for, so that it is asked once
 	unlocked  sync.Map      // keyFile.digest to ssh.Signer
+	proven    sync.Map      // a secretSlot to the answer that the system's ssh took
+	wrong     sync.Map      // has each secretSlot for which it did not take one
 }
 
 func newKeyring() *keyring {
@@ -41,6 +46,7 @@ type keyFile struct {
 	certificate ssh.PublicKey
 	signer      ssh.Signer
 	encrypted   []byte
+	foreign     bool // only the system's ssh can sign with it
 	digest      [sha256.Size]byte
 	problem     error // why it cannot sign
 }
@@ -52,6 +58,7 @@ type credentials struct {
 	inAgent      []agentKey
 	problems     []string
 
+	id    identity
 	viaID identity // of the hop before, if there is one
 }
 
@@ -69,12 +76,12 @@ func (k *keyring) gather(login resolver.Login) *credentials {
 	for _, path := range login.KeyFiles {
 		file, _ := k.files.Get(path, func(read *stamp.Set) (*keyFile, error) { return readKey(path, read), nil })
 		if creds.files = append(creds.files, file); file.certificate != nil {
-			creds.certificates = append(creds.certificates, file.certificate)
+			creds.addCertificate(file.certificate)
 		}
 	}
 	for _, path := range login.Certificates {
 		if certificate := readPublicKey(path); certificate != nil {
-			creds.certificates = append(creds.certificates, certificate)
+			creds.addCertificate(certificate)
 		} else {
 			creds.problems = append(creds.problems, "certificate "+path+": unreadable")
 		}
@@ -86,9 +93,17 @@ func (k *keyring) gather(login resolver.Login) *credentials {
 		}
 	}
 	if login.OnlyKeyFiles {
-		creds.inAgent = slices.DeleteFunc(creds.inAgent, func(a agentKey) bool { return creds.fileFor(a.public) == nil })
+		creds.inAgent = slices.DeleteFunc(creds.inAgent, func(a agentKey) bool {
+			return creds.fileFor(a.public) == nil || isCertificate(a.public) && !hasKey(creds.certificates, a.public)
+		})
 	}
 	return creds
+}
+
+func (c *credentials) addCertificate(certificate ssh.PublicKey) {
+	if !hasKey(c.certificates, certificate) {
+		c.certificates = append(c.certificates, certificate)
+	}
 }
 
 func (c *credentials) fileFor(key ssh.PublicKey) *keyFile {
@@ -116,7 +131,7 @@ func (c *credentials) fingerprints() []string {
 	for _, file := range c.files {
 		if file.signer != nil || c.agentHas(file.public) {
 			add(ssh.FingerprintSHA256(file.public))
-		} else if file.encrypted != nil {
+		} else if file.encrypted != nil || file.foreign {
 			add(fmt.Sprintf("encrypted %x", file.digest))
 		}
 	}
@@ -137,16 +152,43 @@ func readKey(path string, read *stamp.Set) *keyFile {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		file.problem = textfile.Reason(err)
-	} else if file.public = parsePublicKey(data); file.public != nil {
+	} else if file.public = parsePublicKey(data); isCertificate(file.public) { // as in ssh -i signed-cert.pub -i key
+		file.certificate, file.public, file.problem = file.public, plainKey(file.public), errors.New("this is a certificate, good only beside its key")
+		return file
+	} else if file.public != nil {
 		file.problem = errors.New("this is a public key, and no agent holds its other half")
 	} else if file = parseKey(path, data); exposed(path) {
 		file.signer, file.encrypted, file.problem = nil, nil, errors.New("others can read it, so it is not used; chmod 600 it")
+	} else if public, foreign := foreignKey(data); foreign {
+		file = &keyFile{name: path, public: public, foreign: true, digest: sha256.Sum256(data)}
 	}
 	if file.public == nil {
 		file.public = readPublicKey(path + ".pub")
 	}
-	file.certificate = readPublicKey(path + "-cert.pub")
+	if file.certificate = readPublicKey(path + "-cert.pub"); file.public == nil && file.certificate != nil {
+		file.public = plainKey(file.certificate)
+	}
 	return file
+}
+
+// foreignKey reports whether data is a private key that OpenSSH can use and the library cannot: a
+// security key's, or one that is encrypted in another way. Its public half may be hidden.
+func foreignKey(data []byte) (public ssh.PublicKey, foreign bool) {
+	block, _ := pem.Decode(data)
+	if block == nil {
+		return nil, false
+	}
+	var header struct {
+		Cipher, KDF, Options string
+		Keys                 uint32
+		Public               []byte
+		Rest                 []byte `ssh:"rest"`
+	}
+	if body, found := bytes.CutPrefix(block.Bytes, []byte("openssh-key-v1\x00")); !found || ssh.Unmarshal(body, &header) != nil {
+		return nil, block.Type == "ENCRYPTED PRIVATE KEY"
+	}
+	public, err := ssh.ParsePublicKey(header.Public)
+	return public, err == nil && (strings.HasPrefix(public.Type(), "sk-") || !slices.Contains([]string{"none", "aes256-ctr", "aes256-cbc"}, header.Cipher))
 }
 
 // exposed is OpenSSH's test for a private key that is not private.

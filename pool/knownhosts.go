@@ -30,7 +30,10 @@ const (
 	markerRevoked   = "@revoked"
 )
 
-type knownHostsFile struct{ entries []knownHost }
+type knownHostsFile struct {
+	entries []knownHost
+	revoked *revocations // in place of entries, for RevokedHostKeys
+}
 
 type knownHost struct {
 	marker     string
@@ -57,6 +60,7 @@ type verdict struct {
 	files  []*knownHostsFile
 }
 
+// knownHostsFiles returns the files as they are now. RevokedHostKeys, if set, is the last.
 func (p *Pool) knownHostsFiles(keys resolver.HostKeys) ([]*knownHostsFile, error) {
 	files := make([]*knownHostsFile, len(keys.Files))
 	for i, name := range keys.Files {
@@ -73,7 +77,18 @@ func (p *Pool) knownHostsFiles(keys resolver.HostKeys) ([]*knownHostsFile, error
 			return nil, err
 		}
 	}
-	return files, nil
+	if keys.Revoked == "" {
+		return files, nil
+	}
+	list, err := p.knownHosts.Get("revoked\x00"+keys.Revoked, func(read *stamp.Set) (*knownHostsFile, error) {
+		read.Add(keys.Revoked)
+		revoked, err := readRevocations(keys.Revoked)
+		return &knownHostsFile{revoked: revoked}, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return append(files, list), nil
 }
 
 // parseKnownHosts passes over lines that it cannot read, as OpenSSH does.
@@ -164,6 +179,9 @@ func (p *Pool) consult(hop *resolver.Hop, key ssh.PublicKey, before verdict) (ve
 	if err != nil || before.files != nil && slices.Equal(files, before.files) {
 		return before, err
 	}
+	if path := hop.HostKeys.Revoked; path != "" && files[len(files)-1].revoked.has(key) {
+		return verdict{status: keyRevoked, pos: value.Pos{File: path}, files: files}, nil
+	}
 	for i, name := range lookupNames(hop.HostKeys) {
 		v := judgeBy(matching(files, name), name, key, hop.Algorithms.CASignatures)
 		// Another key under the name without its port is another server's, and says nothing.
@@ -194,7 +212,12 @@ func judgeBy(entries []*knownHost, name string, key ssh.PublicKey, caSignatures 
 }
 
 func certifies(certificate *ssh.Certificate, host string, caSignatures []string) bool {
-	return certificate.CertType == ssh.HostCert && new(ssh.CertChecker).CheckCert(host, certificate) == nil &&
+	i := slices.IndexFunc(certificate.ValidPrincipals, func(pattern string) bool {
+		matches, _ := path.Match(onlyWildcards.Replace(pattern), host) // it cannot be malformed
+		return matches
+	})
+	return i >= 0 && certificate.CertType == ssh.HostCert &&
+		new(ssh.CertChecker).CheckCert(certificate.ValidPrincipals[i], certificate) == nil &&
 		(caSignatures == nil || slices.Contains(caSignatures, certificate.Signature.Format))
 }
 

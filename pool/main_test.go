@@ -28,6 +28,8 @@ type bed struct {
 	*testbed.Bed
 	*pool.Pool
 
+	run string // of the requests from now on
+
 	mu                           sync.Mutex
 	answers, questions, warnings []string
 }
@@ -66,7 +68,7 @@ func (b *bed) remote(req resolver.Request) remote.Host {
 	b.T.Helper()
 	route, err := resolver.New().Resolve(b.T.Context(), b.config(), req)
 	testbed.Must(b.T, err)
-	return remote.Host{Pool: b.Pool, Route: route, Asker: pool.Asker{Ask: b.ask, Warn: b.warn}}
+	return remote.Host{Pool: b.Pool, Route: route, Asker: pool.Asker{Ask: b.ask, Warn: b.warn, Run: b.run}}
 }
 
 func (b *bed) to(name string) remote.Host {

@@ -16,6 +16,8 @@ type passwords struct {
 	*handshake
 	// spent is set once the route's password was sent. A second try would only count towards a lockout.
 	spent bool
+	// sent is set once any answer has gone to the server.
+	sent bool
 	// nobody is set once a question found no one to answer it.
 	nobody bool
 }
@@ -30,7 +32,7 @@ func (p *passwords) attempts(method string) []attempt {
 	}
 	all := make([]attempt, tries)
 	for i := range all {
-		all[i] = attempt{method, label, func() (ssh.AuthMethod, error) { return p.start(method) }}
+		all[i] = attempt{method: method, label: label, start: func() (ssh.AuthMethod, error) { return p.start(method) }}
 	}
 	return all
 }
@@ -41,7 +43,7 @@ func (p *passwords) start(method string) (ssh.AuthMethod, error) {
 		return nil, errPointless
 	case p.conn.guarded:
 		p.nobody = true
-		return nil, fmt.Errorf("not sent, since the host's key differs from the one at %s", p.conn.known.pos)
+		return nil, p.withheld()
 	case method == "password":
 		password, err := p.answer("password: ", true, true)
 		return ssh.Password(password), err
@@ -49,10 +51,8 @@ func (p *passwords) start(method string) (ssh.AuthMethod, error) {
 	return ssh.KeyboardInteractive(func(_, instruction string, questions []string, echo []bool) ([]string, error) {
 		answers := make([]string, len(questions))
 		for i, question := range questions {
-			// These are sshpass's rule and default, which Ansible's users have written their settings for.
-			isPassword := strings.Contains(question, cmp.Or(p.hop.Login.PasswordPrompt, "assword"))
 			var err error
-			if answers[i], err = p.answer(strings.TrimLeft(instruction+" "+question, " "), !echo[i], isPassword); err != nil {
+			if answers[i], err = p.answer(strings.TrimLeft(instruction+" "+question, " "), !echo[i], p.meansPassword(question)); err != nil {
 				p.note("the server asked %q: %v", question, err)
 				return nil, err
 			}
@@ -61,15 +61,26 @@ func (p *passwords) start(method string) (ssh.AuthMethod, error) {
 	}), nil
 }
 
+// meansPassword is sshpass's rule and default, which Ansible's users have written their settings for.
+func (p *passwords) meansPassword(question string) bool {
+	return strings.Contains(question, cmp.Or(p.hop.Login.PasswordPrompt, "assword"))
+}
+
+func (p *passwords) withheld() error {
+	return fmt.Errorf("not sent, since the host's key differs from the one at %s", p.conn.known.pos)
+}
+
 func (p *passwords) answer(question string, secret, isPassword bool) (string, error) {
 	if password := p.hop.Login.Password; password != "" && isPassword {
 		if p.spent {
 			return "", errors.New("the password was sent once already")
 		}
-		p.spent = true
+		p.spent, p.sent = true, true
 		return string(password), nil
 	}
 	answer, err := p.ask(fmt.Sprintf("(%s@%s) %s", p.hop.User, p.hop.Name, fault.Printable(question)), secret)
-	p.nobody, p.conn.typed = err != nil, p.conn.typed || err == nil && p.hop.Login.Password == ""
+	if p.nobody = err != nil; !p.nobody {
+		p.sent, p.conn.attended, p.conn.typed = true, true, p.hop.Login.Password == ""
+	}
 	return answer, err
 }

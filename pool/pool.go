@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/pinhop/pinhop/internal/stamp"
@@ -39,11 +40,14 @@ type Pool struct {
 	knownHosts *stamp.Cache[*knownHostsFile]
 	pins       pinFiles
 	gates      gates
+	principals *stamp.Cache[string]
+	bySSH      *lru.Cache[identity, struct{}] // those whose logins take the system's ssh
 
-	mu     sync.Mutex
-	groups map[identity]*group
-	idle   *simplelru.LRU[*conn, struct{}]
-	logins int // numbers the connections
+	mu         sync.Mutex
+	groups     map[identity]*group
+	idle       *simplelru.LRU[*conn, struct{}]
+	logins     int // numbers the connections
+	rejections rejections
 }
 
 // Asker is the person on whose behalf a request is made. Any function may be nil.
@@ -54,6 +58,9 @@ type Asker struct {
 	// Used is told the way that a request took, jump hosts first, before anything is sent on it. For a
 	// request that did not arrive, it is told only of logins that were made for it.
 	Used func(way []Use, arrived bool)
+	// Run is equal for the requests of one run, and empty for a request that stands alone. Until
+	// [Pool.EndRun], a run keeps open the logins that needed a person. It also has rejections of its own.
+	Run string
 }
 
 // ErrCannotAsk says that nobody is there to answer a question.
@@ -82,6 +89,8 @@ func New() *Pool {
 	p := &Pool{groups: map[identity]*group{}, keys: newKeyring(), knownHosts: stamp.NewCache[*knownHostsFile](64)}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.idle, _ = simplelru.NewLRU[*conn, struct{}](maxIdleConns+1, nil) // fails only for a size below one
+	p.bySSH, _ = lru.New[identity, struct{}](maxIdleConns)
+	p.principals, p.rejections = stamp.NewCache[string](16), rejections{}
 	return p
 }
 
@@ -93,11 +102,13 @@ func (p *Pool) Close() {
 	p.running.Wait()
 }
 
-// Reset makes the next request for hop log in afresh. Open sessions and jump hosts are not cut.
+// Reset makes the next request for hop log in afresh, even after a rejection. Open sessions and jump
+// hosts are not cut.
 func (p *Pool) Reset(hop *resolver.Hop) {
 	id, _ := p.identify(hop)
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.rejections.drop(serverOf(hop), func(login rejectedLogin, _ *rejection) bool { return login.id == id })
 	if g := p.groups[id]; g != nil {
 		for _, c := range g.conns {
 			p.retireLocked(c)
@@ -110,7 +121,7 @@ func (p *Pool) Reset(hop *resolver.Hop) {
 func (p *Pool) acquire(ctx context.Context, hop *resolver.Hop, who Asker, session bool) (*conn, error) {
 	id, credentials := p.identify(hop)
 	for deaths := 0; deaths < 3; {
-		c, d, changed, err := p.takeOrDial(id, hop, credentials, session)
+		c, d, changed, err := p.takeOrDial(id, hop, credentials, who.Run, session)
 		if err != nil {
 			return nil, err
 		}
@@ -148,7 +159,7 @@ func (p *Pool) acquire(ctx context.Context, hop *resolver.Hop, who Asker, sessio
 
 // takeOrDial holds and returns a connection if one has room. Otherwise it returns the dial under
 // way, if any, and a channel that is closed when it is worth looking again.
-func (p *Pool) takeOrDial(id identity, hop *resolver.Hop, creds *credentials, session bool) (*conn, *dial, <-chan struct{}, error) {
+func (p *Pool) takeOrDial(id identity, hop *resolver.Hop, creds *credentials, run string, session bool) (*conn, *dial, <-chan struct{}, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() != nil {
@@ -163,10 +174,23 @@ func (p *Pool) takeOrDial(id identity, hop *resolver.Hop, creds *credentials, se
 	for _, c := range usable {
 		if !session || c.sessions < c.limit {
 			p.holdLocked(c, hop, session)
+			if c.keepForLocked(run); session {
+				p.rejections.worked(hop, id)
+			}
 			return c, nil, nil, nil
 		}
 	}
-	if g.dial == nil && (len(usable) == 0 || len(usable) < maxConnsPerGroup && time.Since(g.paused) > growthPause) {
+	rejected := p.rejections.standing(hop, id, run)
+	if rejected != nil && len(usable) == 0 {
+		if g.dial == nil {
+			p.changedLocked(g) // which drops a group that was made for nothing
+		}
+		return nil, nil, nil, rejected
+	}
+	// A run would rather queue than have a person log in again.
+	mayGrow := len(usable) < maxConnsPerGroup && time.Since(g.paused) > growthPause &&
+		(run == "" || !slices.ContainsFunc(usable, func(c *conn) bool { return c.attended }))
+	if g.dial == nil && rejected == nil && (len(usable) == 0 || mayGrow) {
 		g.dial = p.startDial(g, hop, creds)
 	}
 	if g.dial == nil && len(g.parked) > 0 {

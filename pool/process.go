@@ -16,7 +16,7 @@ import (
 	"github.com/pinhop/pinhop/resolver"
 )
 
-// process is a running ProxyCommand, as a Stream.
+// process is a running ProxyCommand or ssh, as a Stream.
 type process struct {
 	cmd     *exec.Cmd
 	program string
@@ -32,6 +32,13 @@ type process struct {
 }
 
 func startProcess(command *resolver.Command) (*process, error) {
+	cmd := exec.Command(cmp.Or(config.Caller{Env: command.Env}.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+string(command.Line))
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = command.Dir, command.Env, &syscall.SysProcAttr{Setpgid: true}
+	return spawn(command.Program, cmd)
+}
+
+// spawn starts a command that leads a process group of its own.
+func spawn(program string, cmd *exec.Cmd) (*process, error) {
 	theirIn, ourIn, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -44,12 +51,8 @@ func startProcess(command *resolver.Command) (*process, error) {
 	}
 	defer theirOut.Close()
 
-	shell := cmp.Or(config.Caller{Env: command.Env}.Getenv("SHELL"), "/bin/sh")
-	p := &process{program: command.Program, stdin: ourIn, stdout: ourOut, output: bufio.NewReader(ourOut), exited: make(chan struct{})}
-	p.cmd = exec.Command(shell, "-c", "exec "+string(command.Line))
-	p.cmd.Dir, p.cmd.Env = command.Dir, command.Env
-	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = theirIn, theirOut, (*stderrTail)(p)
-	p.cmd.SysProcAttr, p.cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
+	p := &process{cmd: cmd, program: program, stdin: ourIn, stdout: ourOut, output: bufio.NewReader(ourOut), exited: make(chan struct{})}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = theirIn, theirOut, (*stderrTail)(p), time.Second
 	if err := p.cmd.Start(); err != nil {
 		return nil, errors.Join(err, ourIn.Close(), ourOut.Close())
 	}

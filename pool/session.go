@@ -148,7 +148,9 @@ func (p *Pool) learnLimit(c *conn, strikes *int) (again bool) {
 		*strikes, c.limit, c.proven = 0, others, others
 	default:
 		*strikes = 0
-		p.retireLocked(c)
+		if c.served > 0 || !c.attended { // a bastion that gives no sessions may still carry jumps
+			p.retireLocked(c)
+		}
 		return c.served > 0
 	}
 	return true

@@ -22,18 +22,9 @@ func (b *hopBuilder) credentials() (err error) {
 	login := &b.Login
 	login.Batch = b.values.yes("batchmode")
 	login.AskPassword, login.OnlyKeyFiles = !login.Batch, b.values.yes("identitiesonly")
-	options := map[string]string{
-		"publickey": "pubkeyauthentication", "keyboard-interactive": "kbdinteractiveauthentication", "password": "passwordauthentication",
-	}
-	order := b.values.list("preferredauthentications")
-	if order == nil {
-		order = []string{"publickey", "keyboard-interactive", "password"}
-	}
-	for _, method := range order {
-		// PubkeyAuthentication has more values than yes and no.
-		if on, isBool := value.Bool(b.values.one(options[method])); options[method] != "" && (on || !isBool) {
-			login.Methods = appendNew(login.Methods, method)
-		}
+	login.Methods = slices.DeleteFunc(b.methods(), func(method string) bool { return method == "gssapi-with-mic" })
+	if login.System, err = b.systemSSH(); err != nil {
+		return err
 	}
 
 	b.From["key"] = b.source("identityfile")
@@ -62,6 +53,27 @@ func (b *hopBuilder) credentials() (err error) {
 		CASignatures: b.values.list("casignaturealgorithms"), MinRSABits: b.number("requiredrsasize"),
 	}
 	return err
+}
+
+var methodOptions = map[string]string{
+	"gssapi-with-mic": "gssapiauthentication", "publickey": "pubkeyauthentication",
+	"keyboard-interactive": "kbdinteractiveauthentication", "password": "passwordauthentication",
+}
+
+// methods returns the login methods that are on, in ssh's order.
+func (b *hopBuilder) methods() (on []string) {
+	order := b.values.list("preferredauthentications")
+	if order == nil {
+		order = []string{"gssapi-with-mic", "publickey", "keyboard-interactive", "password"}
+	}
+	for _, method := range order {
+		setting := b.values.one(methodOptions[method])
+		// PubkeyAuthentication has more values than yes and no.
+		if truth, isBool := value.Bool(setting); setting != "" && (truth || !isBool) {
+			on = appendNew(on, method)
+		}
+	}
+	return on
 }
 
 // existingFiles returns the files that an option lists. Like ssh, it passes over those that
@@ -148,6 +160,11 @@ func (b *hopBuilder) hostKeys() (err error) {
 	// A stranger's inventory must not be able to append to a file of its choice.
 	if o, _ := b.spec.args.first("userknownhostsfile"); len(own) > 0 && !o.by.Untrusted {
 		keys.Record = own[0]
+	}
+	if revoked := b.values.one("revokedhostkeys"); revoked != "" && revoked != "none" {
+		if keys.Revoked, err = b.expandPath(revoked, b.source("revokedhostkeys")); err != nil {
+			return err
+		}
 	}
 	if b.values.yes("nohostauthenticationforlocalhost") && b.Via == nil && b.Command == nil && net.ParseIP(b.Addresses[0]).IsLoopback() {
 		keys.Policy, keys.Files, keys.Record = "no", nil, ""

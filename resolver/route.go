@@ -84,6 +84,21 @@ type Login struct {
 	PasswordPrompt string
 	// Batch forbids all prompts. AskPassword allows those for passwords and one-time codes.
 	Batch, AskPassword bool
+	// System is nil without an ssh that can log in on pinhop's behalf.
+	System *SystemSSH
+}
+
+// SystemSSH is what the system's ssh needs, beyond the rest of a Hop, for a login that pinhop cannot make itself.
+type SystemSSH struct {
+	Program string
+	Env     []string `json:"-"`
+	// Methods is Login.Methods with "gssapi-with-mic" in its place, if that is on.
+	Methods []string
+	// KeysFirst lets a key that needs no question go ahead of GSSAPI, which spares a process.
+	KeysFirst bool
+	// Options holds those that only ssh can carry out and that are not at their defaults, as in "PKCS11Provider".
+	Options map[string]string
+	PIN     Secret // of a token or a security key
 }
 
 // HostKeys says how a hop's host key is checked.
@@ -93,6 +108,8 @@ type HostKeys struct {
 	Files  []string
 	Record string // the file that gets new keys, or ""
 	Hash   bool   // hash the names written there
+	// Revoked is a file of public keys, or a key revocation list, or "".
+	Revoked string
 
 	PinsFile  string
 	Inventory config.InventoryID

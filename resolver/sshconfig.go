@@ -96,7 +96,7 @@ func (j *job) sshConfig(host string, args *sshArgs) (sshValues, error) {
 		switch {
 		case o.key == "proxycommand" || o.key == "proxyjump": // read from args; this keeps ssh_config's out
 			argv = append(argv, "-o", "proxycommand=none")
-		case sshOptions[o.key].treatment == honoured, o.cancels():
+		case sshOptions[o.key].treatment == honoured, sshOptions[o.key].treatment == bySystem, o.cancels():
 			argv = append(argv, "-o", o.key+"="+o.value)
 		}
 	}

@@ -15,7 +15,8 @@ type treatment int
 const (
 	unsupported treatment = iota // refused by name; so is any option that is not listed
 	honoured
-	inert // cannot change where or as whom work runs, or is a login method that may prove unnecessary
+	bySystem // honoured by the system's ssh, for a login that needs it
+	inert    // cannot change where or as whom work runs, or is a login method that may prove unnecessary
 	// An ssh client that asks for these carries them out itself, and a jump host gets no session.
 	// For a task, nobody would.
 	sessionOnly
@@ -37,21 +38,23 @@ var sshOptions = func() map[string]optionInfo {
 			IdentityAgent IdentityFile KbdInteractiveAuthentication KexAlgorithms MACs
 			NoHostAuthenticationForLocalhost PasswordAuthentication Port PreferredAuthentications ProxyCommand
 			ProxyJump ProxyUseFdpass PubkeyAcceptedAlgorithms PubkeyAuthentication RequestTTY RequiredRSASize
-			SendEnv ServerAliveCountMax ServerAliveInterval SetEnv StrictHostKeyChecking Tag User UserKnownHostsFile`,
+			RevokedHostKeys SendEnv ServerAliveCountMax ServerAliveInterval SetEnv StrictHostKeyChecking Tag User
+			UserKnownHostsFile`,
+		bySystem: `GSSAPIAuthentication GSSAPIClientIdentity GSSAPIDelegateCredentials GSSAPIServerIdentity
+			GSSAPITrustDns PKCS11Provider SecurityKeyProvider`,
 		inert: `AddKeysToAgent ChannelTimeout CheckHostIP Compression CompressionLevel ControlMaster ControlPath
 			ControlPersist EnableEscapeCommandline EnableSSHKeysign EscapeChar ExitOnForwardFailure
-			FingerprintHash ForwardX11 ForwardX11Timeout ForwardX11Trusted GatewayPorts GSSAPIAuthentication
-			GSSAPIClientIdentity GSSAPIDelegateCredentials GSSAPIKexAlgorithms GSSAPIKeyExchange
-			GSSAPIRenewalForcesRekey GSSAPIServerIdentity GSSAPITrustDns HostbasedAcceptedAlgorithms
+			FingerprintHash ForwardX11 ForwardX11Timeout ForwardX11Trusted GatewayPorts GSSAPIKexAlgorithms
+			GSSAPIKeyExchange GSSAPIRenewalForcesRekey HostbasedAcceptedAlgorithms
 			HostbasedAuthentication IgnoreUnknown IPQoS KbdInteractiveDevices LogLevel LogVerbose
-			NumberOfPasswordPrompts ObscureKeystrokeTiming PermitLocalCommand PermitRemoteOpen PKCS11Provider
-			Protocol RekeyLimit SecurityKeyProvider StreamLocalBindMask StreamLocalBindUnlink SyslogFacility
+			NumberOfPasswordPrompts ObscureKeystrokeTiming PermitLocalCommand PermitRemoteOpen
+			Protocol RekeyLimit StreamLocalBindMask StreamLocalBindUnlink SyslogFacility
 			TCPKeepAlive UpdateHostKeys UseKeychain UseRoaming VerifyHostKeyDNS VersionAddendum VisualHostKey
 			WarnWeakCrypto XAuthLocation
 			Cipher FallBackToRsh RhostsAuthentication RhostsRSAAuthentication RSAAuthentication UsePrivilegedPort UseRsh`,
 		sessionOnly: `DynamicForward ForkAfterAuthentication LocalCommand LocalForward RemoteCommand
 			RemoteForward SessionType StdinNull Tunnel TunnelDevice`,
-		unsupported: `BindInterface KnownHostsCommand RefuseConnection RevokedHostKeys`,
+		unsupported: `BindInterface KnownHostsCommand RefuseConnection`,
 	} {
 		for _, name := range strings.Fields(names) {
 			options[strings.ToLower(name)] = optionInfo{name, treatment}
@@ -122,7 +125,7 @@ func (j *job) review(spec hopSpec, key, source string) error {
 		info.name = key
 	}
 	switch {
-	case info.treatment == honoured:
+	case info.treatment == honoured, info.treatment == bySystem:
 	case j.tunnelsTo(spec) && key != "bindinterface": // the client's own ssh logs in
 	case info.treatment == inert,
 		info.treatment == sessionOnly && (spec.jump || j.req.Purpose != ForTask):

@@ -94,6 +94,12 @@ func (t *targetVars) commandLine() *sshArgs {
 	if v, set := t.get("ansible_paramiko_proxy_command"); set {
 		args.add("proxycommand", v.Value, v)
 	}
+	if t.req.Purpose != ForTunnel {
+		if v, set := t.get("ansible_ssh_pkcs11_provider"); set {
+			args.add("preferredauthentications", "publickey", v)
+			args.add("pkcs11provider", quoteOption(v.Value), v)
+		}
+	}
 	addArgs("ansible_ssh_args")
 	if v, off := t.is(false, hostKeyCheckVars...); off {
 		args.add("stricthostkeychecking", "no", v)
@@ -130,8 +136,12 @@ func (t *targetVars) login(hop *Hop) {
 	password, hasPassword := t.get(passwordVars...)
 	prompt, _ := t.get("ansible_sshpass_prompt")
 	mechanism, _ := t.get("ansible_ssh_password_mechanism")
+	_, hasToken := t.get("ansible_ssh_pkcs11_provider")
 	switch {
 	case !hasPassword || mechanism.Value == "disable":
+	case login.System != nil && (hasToken || strings.HasPrefix(prompt.Value, "Enter PIN")): // these are ssh's own words
+		login.System.PIN = Secret(password.Value)
+		hop.From["pin"] = password.Source
 	case strings.Contains(strings.ToLower(prompt.Value), "passphrase"): // the way to unlock a key with sshpass
 		login.Passphrase = Secret(password.Value)
 	default:
@@ -141,10 +151,6 @@ func (t *targetVars) login(hop *Hop) {
 	// Ansible never lets ssh ask for the target's password.
 	login.AskPassword = login.AskPassword && t.req.Purpose == ForSSH
 
-	if v, set := t.get("ansible_ssh_pkcs11_provider"); set {
-		t.fail(fault.At(v.Source, "ansible_ssh_pkcs11_provider: pinhop cannot use PKCS#11").
-			WithHint("load the token into ssh-agent with `ssh-add -s`, and remove this setting"))
-	}
 	if v, set := t.get("ansible_ssh_retries"); set {
 		retries, err := v.number(0, 1000)
 		t.fail(err)

@@ -53,6 +53,7 @@ func TestVariablesSettingsAndTheirSources(t *testing.T) {
 		{name: "an unquoted ProxyCommand", hosts: db + "ansible_ssh_args='-o ProxyCommand=nc %h %p'", fails: []string{"hosts:1", "quote"}},
 		{name: "an unsupported option", hosts: db, sshConfig: "KnownHostsCommand /bin/true", fails: []string{"KnownHostsCommand"}},
 		{name: "a forward that a task could use", hosts: db, sshConfig: "RemoteForward 80 localhost:80", fails: []string{"RemoteForward"}},
+		{name: "a token without ssh", hosts: db + "ansible_ssh_pkcs11_provider=/p.so", env: []string{"PATH=/nowhere"}, fails: []string{"hosts:1", "PKCS11Provider", "OpenSSH 8.5"}},
 		{name: "Windows", hosts: db + "ansible_shell_type=powershell", fails: []string{"hosts:1", "Windows"}},
 	})
 }
@@ -120,7 +121,7 @@ func TestDefaultsOfAnsibleAndDebianAreAcceptedAndListed(t *testing.T) {
 	b := example{hosts: "db ansible_host=10.0.0.8 ansible_ssh_args='-C -o ControlMaster=auto -o ControlPersist=60s'"}.bed(t)
 	route, err := resolve(New(), b, Request{})
 	testbed.Must(t, err)
-	for _, want := range []string{"Compression (hosts:1)", "ControlPersist (hosts:1)", "GSSAPIAuthentication (ssh_config)"} {
+	for _, want := range []string{"Compression (hosts:1)", "ControlPersist (hosts:1)"} {
 		if !slices.Contains(route.NoEffect, want) {
 			t.Errorf("%q is not in %q", want, route.NoEffect)
 		}

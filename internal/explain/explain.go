@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -34,6 +35,7 @@ type Hop struct {
 	Keys            []string          `json:"keys"`
 	Agent           string            `json:"agent,omitempty"`
 	Password        bool              `json:"has_password"`
+	SystemSSH       map[string]string `json:"system_ssh,omitempty"` // options for a login that needs it
 	HostKeyChecking string            `json:"host_key_checking"`
 	KnownAs         string            `json:"known_as"`
 	ProxyCommand    string            `json:"proxy_command,omitempty"` // its program alone
@@ -74,6 +76,9 @@ func hopOf(hop *resolver.Hop) Hop {
 		Name: hop.Name, Address: hop.Addresses[0], Addresses: hop.Addresses, Port: hop.Port, User: hop.User,
 		Keys: append([]string{}, hop.Login.KeyFiles...), Agent: hop.Login.Agent, Password: hop.Login.Password != "",
 		HostKeyChecking: hop.HostKeys.Policy, KnownAs: hop.HostKeys.Names[0], From: maps.Clone(hop.From),
+	}
+	if system := hop.Login.System; system != nil {
+		h.SystemSSH = system.Options
 	}
 	if hop.Command != nil {
 		h.ProxyCommand = hop.Command.Program
@@ -126,6 +131,12 @@ func (h Hop) rows(indent string, row func(field, value, source string)) {
 	}
 	if h.Password {
 		row(indent+"password", "set", h.From["password"])
+	}
+	if source := h.From["pin"]; source != "" {
+		row(indent+"PIN", "set", source)
+	}
+	for _, option := range slices.Sorted(maps.Keys(h.SystemSSH)) {
+		row(indent+"by ssh", option+" "+h.SystemSSH[option]+", if need be", h.From[option])
 	}
 	row(indent+"host key", fmt.Sprintf("checking %s, as %s", h.HostKeyChecking, h.KnownAs), h.From["host_key_checking"])
 	if h.ProxyCommand != "" {
