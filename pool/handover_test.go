@@ -11,9 +11,11 @@ import (
 )
 
 // countSSH makes the bed's ssh note each login for which it is started, with its arguments.
-func (b *bed) countSSH() {
+func (b *bed) countSSH() { b.countSSHIn(testbed.SSHClients(b.T)["system"]) }
+
+func (b *bed) countSSHIn(folder string) {
 	b.Script("<home>/bin/ssh", `case " $* " in *" -M "*) echo "$*" >> <dir>/started; esac
-		exec `+testbed.Program(b.T, "ssh")+` -F <home>/ssh_config "$@"`)
+		exec `+folder+`/ssh -F <home>/ssh_config "$@"`)
 }
 
 func (b *bed) wantSSHs(want int) {

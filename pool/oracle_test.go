@@ -1,7 +1,6 @@
 package pool_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -16,12 +15,12 @@ type trial struct {
 	refusal string // what pinhop says, if neither is to get in
 }
 
-// besideSSH makes each trial on a host, with no key but those that the trial names.
-func (b *bed) besideSSH(name string, trials []trial) {
+// besideSSH makes each trial on db, with no key but those that the trial names.
+func (b *bed) besideSSH(trials []trial) {
 	b.T.Helper()
 	b.Write("<home>/ssh_config", strings.Replace(b.Read("<home>/ssh_config"), b.Text("IdentityFile <keys>/default"), "IdentityFile none", 1))
 	for _, c := range trials {
-		b.Write("hosts", fmt.Sprintf("db ansible_host=<%s> ansible_ssh_args='%s'", name, c.options))
+		b.Write("hosts", "db ansible_host=<db> ansible_ssh_args='"+c.options+"'")
 		db := b.to("db")
 		db.Pool = pool.New()
 		_, err := b.runOn(db, "true")
@@ -29,7 +28,7 @@ func (b *bed) besideSSH(name string, trials []trial) {
 		if (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
 			b.T.Errorf("%s: pinhop says %v", c.why, err)
 		}
-		if done := b.Run("sh", "-c", fmt.Sprintf("ssh %s <%s> true", c.options, name)); (done.Status == 0) != (c.refusal == "") {
+		if done := b.Run("sh", "-c", "ssh "+c.options+" <db> true"); (done.Status == 0) != (c.refusal == "") {
 			b.T.Errorf("%s: ssh says %q", c.why, done.Stderr)
 		}
 	}
@@ -65,7 +64,7 @@ func TestKeysAndCertificatesAreOfferedAsOpenSSHOffersThem(t *testing.T) {
 	b.answers = []string{"sesame", "sesame", "sesame"}
 
 	const agent = "-o IdentityAgent=<dir>/many.agent "
-	b.besideSSH("db", []trial{
+	b.besideSSH([]trial{
 		{"an encrypted key", "-i <keys>/locked", ""},
 		{"one in the old format", "-i <keys>/old", ""},
 		{"one in BatchMode", "-i <keys>/locked -o BatchMode=yes", "BatchMode"},
@@ -109,7 +108,7 @@ func TestTwoKeysInARow(t *testing.T) {
 	db := b.Start(host{Name: "db", Config: cheap + "AuthenticationMethods publickey,publickey"})
 	b.Write(db.Dir+"/authorized_keys", b.Public("one")+b.Public("two"))
 	b.Key("stray")
-	b.besideSSH("db", []trial{
+	b.besideSSH([]trial{
 		{"both", "-i <keys>/one -i <keys>/stray -i <keys>/two", ""},
 		{"one", "-i <keys>/one -i <keys>/stray", "wants more"},
 	})
@@ -134,7 +133,7 @@ func TestHostCertificatesAndRevocationsCountAsInOpenSSH(t *testing.T) {
 	b.SSHConfig("StrictHostKeyChecking yes\nIdentityFile <keys>/./default\nUserKnownHostsFile <home>/trusting")
 
 	const revoking = "-o HostKeyAlias=db -o RevokedHostKeys=<keys>/"
-	b.besideSSH("db", []trial{
+	b.besideSSH([]trial{
 		{"a plain key under an alias", "-o HostKeyAlias=alias -o UserKnownHostsFile=<home>/aliased", ""},
 		{"an alias that is a principal", "-o HostKeyAlias=db", ""},
 		{"one that is none", "-o HostKeyAlias=web", "not a known host"},
@@ -183,7 +182,7 @@ func TestAlgorithmOptionsBindAsInOpenSSH(t *testing.T) {
 		KexAlgorithms curve25519-sha256,diffie-hellman-group14-sha1,sntrup761x25519-sha512@openssh.com
 		`})
 	b.SSHConfig(cheap + "IdentityFile <keys>/./default")
-	b.besideSSH("db", []trial{
+	b.besideSSH([]trial{
 		{"an old cipher", "-c aes128-cbc", ""},
 		{"a cipher taken out", "-o Ciphers=-aes128-ctr", "cipher"},
 		{"another MAC", "-m hmac-sha2-512", "MAC"},

@@ -141,7 +141,7 @@ func (m *master) offer(listener *net.UnixListener, kind string, data []byte) {
 			return
 		}
 		select {
-		case m.opened <- &socketChannel{UnixConn: socket, kind: kind, data: data, requests: make(chan *ssh.Request)}:
+		case m.opened <- &socketChannel{UnixConn: socket, kind: kind, data: data, silent: m.silent, closed: make(chan struct{})}:
 		case <-m.silent:
 			socket.Close()
 		}
@@ -171,22 +171,35 @@ func (m *master) merge(passed <-chan ssh.NewChannel) <-chan ssh.NewChannel {
 // socketChannel is an ssh.NewChannel, and the ssh.Channel that comes of it.
 type socketChannel struct {
 	*net.UnixConn
-	kind     string
-	data     []byte
-	requests chan *ssh.Request
-	closing  sync.Once
+	kind    string
+	data    []byte
+	silent  <-chan struct{} // the master's
+	closed  chan struct{}
+	closing sync.Once
 }
 
 func (c *socketChannel) ChannelType() string { return c.kind }
 func (c *socketChannel) ExtraData() []byte   { return c.data }
 
-func (c *socketChannel) Accept() (ssh.Channel, <-chan *ssh.Request, error) { return c, c.requests, nil }
-func (c *socketChannel) Reject(ssh.RejectionReason, string) error          { return c.Close() }
+// Accept returns a queue that stays empty, and whose end says that the channel has ended.
+func (c *socketChannel) Accept() (ssh.Channel, <-chan *ssh.Request, error) {
+	requests := make(chan *ssh.Request)
+	go func() {
+		select {
+		case <-c.silent:
+		case <-c.closed:
+		}
+		close(requests)
+	}()
+	return c, requests, nil
+}
+
+func (c *socketChannel) Reject(ssh.RejectionReason, string) error { return c.Close() }
 
 func (c *socketChannel) SendRequest(string, bool, []byte) (bool, error) { return false, nil }
 func (c *socketChannel) Stderr() io.ReadWriter                          { return new(bytes.Buffer) }
 
 func (c *socketChannel) Close() error {
-	c.closing.Do(func() { close(c.requests) })
+	c.closing.Do(func() { close(c.closed) })
 	return c.UnixConn.Close()
 }

@@ -30,7 +30,15 @@ func bySSH(t *testing.T) *bed {
 }
 
 func TestConnectionOfTheSystemsSSHCarriesAllThatOursDo(t *testing.T) {
+	t.Parallel()
+	for name, folder := range testbed.SSHClients(t) {
+		t.Run(name, func(t *testing.T) { carriesAll(t, folder) })
+	}
+}
+
+func carriesAll(t *testing.T, sshFolder string) {
 	b := bySSH(t)
+	b.countSSHIn(sshFolder)
 	b.Hosts("gate")
 	b.Start(host{Name: "db", Config: "MaxSessions 2"})
 	b.agent("mine", "secret")
