@@ -216,7 +216,7 @@ func TestAgentIsLentOnlyWhileItsSessionLasts(t *testing.T) {
 
 func TestClientsThatDieOrStallDoNotHoldUpTheOthers(t *testing.T) {
 	t.Parallel()
-	for _, door := range []string{"-oControlPath=none", "-oControlMaster=no"} {
+	for _, door := range []string{pinnedDoor, controlDoor} {
 		t.Run(door, func(t *testing.T) {
 			t.Parallel()
 			b := testbed.WithPinhop(t)

@@ -2,8 +2,10 @@ package e2e_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -21,19 +23,22 @@ func daemons(b *bed) []proxy.Status {
 func TestOneDaemonStartsForACrowdAndStops(t *testing.T) {
 	t.Parallel()
 	b := testbed.WithPinhop(t)
-	webAndDB(b)
+	b.Start(host{Name: "db", Config: "MaxSessions 50"})
+	b.Write("hosts", "db ansible_host=<db>")
 	withBlock(b)
 	b.Run("pinhop", "status").Succeeds("no daemon is running")
 	var waits []func() testbed.Outcome
-	for range 8 {
+	for range 50 {
 		waits = append(waits, b.Launch(b.Command("ssh", "db", "true")))
 	}
 	for _, wait := range waits {
-		wait().Succeeds()
+		if done := wait().Succeeds(); done.Stderr != "" {
+			t.Error("a client complained")
+		}
 	}
 	running := daemons(b)
-	if len(running) != 1 || len(running[0].Connections) != 1 || running[0].Connections[0].Served != 8 {
-		t.Fatalf("want one daemon, with one connection that served 8 sessions: %+v", running)
+	if len(running) != 1 || len(running[0].Connections) != 1 || running[0].Connections[0].Served != 50 {
+		t.Fatalf("want one daemon, with one connection that served 50 sessions: %+v", running)
 	}
 	b.Run("pinhop", "status").Succeeds("db <user>@<db>:<port>")
 	b.Run("pinhop", "daemon").Fails("already running")
@@ -73,19 +78,62 @@ func TestForegroundDaemonServesUntilItIsSignalled(t *testing.T) {
 	wait().Succeeds()
 }
 
-func TestAnotherBinaryHasADaemonOfItsOwn(t *testing.T) {
+func TestUpgradeLeavesOpenSessionsToTheOldDaemon(t *testing.T) {
 	t.Parallel()
 	b := testbed.WithPinhop(t)
-	b.Run("cp", "-L", "<home>/bin/pinhop", "upgraded").Succeeds()
 	b.Hosts("db")
 	b.Write("hosts", "db ansible_host=<db>")
-	withBlock(b)
-	ssh(b, "old", "db").Succeeds()
-	b.SSHConfig(b.Run("./upgraded", "ssh-config").Succeeds().Stdout)
+	install := func() { b.Run("sh", "-ec", "cp -L <home>/bin/pinhop next; mv next <home>/bin/pinhop").Succeeds() }
+	install()
+	withMaster(b, "db")
+	old := daemons(b)[0].PID
+	input, wait, _ := session(b, "old", "db")
+
+	install()
+	testbed.Await(t, "the old daemon to give up the ControlPath", func() bool { return b.Command("ssh", "-Ocheck", "db").Run() != nil })
 	ssh(b, "new", "db").Succeeds()
+	b.Run("ssh", "-Ocheck", "db").Succeeds().Hides(fmt.Sprintf("pid=%d)", old))
 	if got := daemons(b); len(got) != 2 {
 		t.Errorf("want two daemons: %+v", got)
 	}
+	input.Close()
+	wait().Succeeds()
+	b.Holds(marks{"db": "old, new"})
+}
+
+func TestKilledDaemonFailsItsSessionsAndTheNextTakesOver(t *testing.T) {
+	testbed.EachEngine(t, func(t *testing.T, b *bed) {
+		webAndDB(b)
+		withMaster(b, "web", "db")
+		b.Playbook(`
+			- hosts: db
+			  gather_facts: false
+			  tasks:
+			    - shell: echo task >> "$HOME/marks"; cat <dir>/gate
+			    - mark: never
+			`)
+		testbed.Must(t, syscall.Mkfifo(b.Path("gate"), 0o600))
+		_, pinned, _ := session(b, "pinned", pinnedDoor, "web")
+		_, control, _ := session(b, "control", "web")
+		run := b.Launch(b.Command(b.PlayLine()...))
+		gate, err := os.OpenFile(b.Path("gate"), os.O_WRONLY, 0) // which waits for the task
+		testbed.Must(t, err)
+		defer gate.Close()
+
+		testbed.Must(t, syscall.Kill(daemons(b)[0].PID, syscall.SIGKILL))
+		run().Fails("[db]: UNREACHABLE", "lost the daemon")
+		pinned().Fails()
+		control().Fails()
+		ssh(b, "next", "db").Succeeds()
+		testbed.Await(t, "the stale socket to go", func() bool {
+			_, err := os.Stat(controlPath(b, "web"))
+			return err != nil
+		})
+		ssh(b, "again", "db").Succeeds()
+		wantLastDoor(b, "control")
+		testbed.Await(t, "the sessions' input to end", func() bool { return strings.Count(b.Host("web").Read("marks"), "\n") == 2 })
+		b.Holds(marks{"db": "task, next, again", "web": "pinned, control"})
+	})
 }
 
 func TestDaemonRefusesAFolderThatOthersCanEnter(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -136,7 +137,7 @@ func (c *call) listen(feed *io.PipeWriter) error {
 func (c *call) dispatch() (*wire.Result, error) {
 	switch c.req.Op {
 	case wire.Status:
-		return &wire.Result{Connections: c.pool.Status()}, nil
+		return &wire.Result{Connections: c.pool.Status(), Goroutines: runtime.NumGoroutine()}, nil
 	case wire.Stop:
 		defer c.stop()
 		return &wire.Result{Connections: c.pool.Status()}, nil

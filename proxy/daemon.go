@@ -8,7 +8,6 @@ package proxy
 import (
 	"context"
 	"errors"
-	"log"
 	"net"
 	"os"
 	"sync"
@@ -34,6 +33,7 @@ type daemon struct {
 	stop     context.CancelFunc
 	running  sync.WaitGroup
 	masters  masters
+	spare    spare
 
 	clients  atomic.Int64 // connected now; a ControlPath that is served counts as one
 	accepted atomic.Int64
@@ -69,6 +69,8 @@ func Serve(ctx context.Context, socket string, exitWhenIdle bool) error {
 	ctx, d.stop = context.WithCancel(ctx)
 	defer d.stop()
 	d.life = ctx
+	d.spare.refill()
+	defer d.spare.close()
 	d.running.Go(func() {
 		<-ctx.Done()
 		listener.Close()
@@ -77,31 +79,9 @@ func Serve(ctx context.Context, socket string, exitWhenIdle bool) error {
 	if exitWhenIdle {
 		d.running.Go(func() { d.stopWhenIdle(ctx) })
 	}
-	d.accept(listener, func(socket *net.UnixConn) { d.serve(ctx, socket) })
+	d.accept(listener, func(socket *net.UnixConn) { d.serve(ctx, socket) }, turnAway)
 	d.running.Wait()
 	return nil
-}
-
-// accept serves each client of a listener on a goroutine of its own, until the listener is closed.
-func (d *daemon) accept(listener *net.UnixListener, serve func(*net.UnixConn)) {
-	for {
-		socket, err := listener.AcceptUnix()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil { // out of descriptors, most likely; those in use will come back
-			log.Print(err)
-			time.Sleep(100 * time.Millisecond)
-			continue
-		}
-		if !d.admit() {
-			socket.Close() // before the hello, so the client starts another daemon
-			continue
-		}
-		d.running.Go(func() {
-			defer d.clients.Add(-1)
-			serve(socket)
-		})
-	}
 }
 
 // admit counts a client in, unless the daemon has just decided to exit, which makes the count negative.

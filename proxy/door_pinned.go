@@ -173,10 +173,10 @@ const maxQueued = 1024
 // passRequest reports whether a request was granted. R is nil while the host's side is not open.
 func (v *visit) passRequest(request *ssh.Request, r *relay) (granted bool) {
 	var err error
-	switch {
-	case request.Type == "x11-req":
+	switch request.Type {
+	case "x11-req":
 		v.warn(noX11(v.req.Name))
-	case request.Type == agentRequest:
+	case agentRequest:
 		if granted = r == nil; !granted {
 			v.warn("the agent is forwarded only if that is a session's first request")
 		}

@@ -63,7 +63,7 @@ func (d *daemon) joinMaster(req *wire.Request, user string, hop *resolver.Hop) (
 	}
 	folder := filepath.Dir(path)
 	if _, err := os.Stat(filepath.Dir(folder)); err != nil { // as /run/user/UID is, outside a login
-		return nil, nil //nolint:nilerr // the pinned door serves
+		return nil, nil
 	}
 	if _, err := (config.Caller{Env: []string{"PINHOP_RUNTIME_DIR=" + folder}}).RuntimeDir(); err != nil {
 		return nil, fault.Of(err).WithHint("mend that, or write the block again")
@@ -103,7 +103,7 @@ func (d *daemon) joinMaster(req *wire.Request, user string, hop *resolver.Hop) (
 	d.running.Go(func() {
 		defer d.clients.Add(-1)
 		context.AfterFunc(m.ctx, func() { listener.Close() })
-		d.accept(listener, m.serve)
+		d.accept(listener, m.serve, func(*net.UnixConn) {}) // ssh then takes the pinned door, which says why
 		m.stop()
 	})
 	if !all.watching {

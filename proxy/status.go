@@ -18,6 +18,7 @@ type Status struct {
 	PID         int           `json:"pid"`
 	Socket      string        `json:"socket"`
 	Connections []pool.Status `json:"connections"`
+	Goroutines  int           `json:"goroutines,omitempty"`
 }
 
 // Status describes the caller's daemons, which after an upgrade may be several. It starts none.
@@ -74,5 +75,5 @@ func (c *Client) tell(ctx context.Context, socket string, op wire.Op) (Status, e
 	if err != nil {
 		return Status{}, err
 	}
-	return Status{hello.PID, socket, append([]pool.Status{}, m.Result.Connections...)}, nil
+	return Status{hello.PID, socket, append([]pool.Status{}, m.Result.Connections...), m.Result.Goroutines}, nil
 }

@@ -35,6 +35,7 @@ type Host struct {
 	Port    int
 
 	logins  atomic.Int64
+	sockets sync.Map // of net.Conn
 	stop    context.CancelFunc
 	running sync.WaitGroup
 }
@@ -73,10 +74,19 @@ func (h *Host) Close() {
 	h.running.Wait()
 }
 
+// Cut closes the connections that the host has now, as a broken link would.
+func (h *Host) Cut() {
+	for socket := range h.sockets.Range {
+		socket.(net.Conn).Close()
+	}
+}
+
 func (h *Host) serve(ctx context.Context, socket net.Conn) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { socket.Close() })
+	h.sockets.Store(socket, nil)
+	defer h.sockets.Delete(socket)
 	config := &ssh.ServerConfig{
 		PublicKeyCallback: func(meta ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
 			if wanted := h.Users[meta.User()]; wanted == nil || !bytes.Equal(wanted.Marshal(), key.Marshal()) {

@@ -162,7 +162,12 @@ func (h *Host) PowerOff() {
 }
 
 // Signal sends a signal to the server and all its sessions.
-func (h *Host) Signal(signal syscall.Signal) {
+func (h *Host) Signal(signal syscall.Signal) { h.signal(signal, true) }
+
+// Cut kills the server's connections and their sessions, and leaves it listening.
+func (h *Host) Cut() { h.signal(syscall.SIGKILL, false) }
+
+func (h *Host) signal(signal syscall.Signal, listenerToo bool) {
 	select {
 	case <-h.exited:
 		return
@@ -179,7 +184,9 @@ func (h *Host) Signal(signal syscall.Signal) {
 		}
 	}
 	for family := []int{h.server.Process.Pid}; len(family) > 0; family = append(family[1:], children[family[0]]...) {
-		_ = syscall.Kill(family[0], signal)
+		if listenerToo || family[0] != h.server.Process.Pid {
+			_ = syscall.Kill(family[0], signal)
+		}
 	}
 }
 

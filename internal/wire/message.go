@@ -159,6 +159,7 @@ type Result struct {
 	ContainerUser string        `json:"container_user,omitempty"`
 	Ticket        string        `json:"ticket,omitempty"`
 	Connections   []pool.Status `json:"connections,omitempty"`
+	Goroutines    int           `json:"goroutines,omitempty"`
 	Rules         *Rules        `json:"rules,omitempty"` // nil if there are none
 }
 

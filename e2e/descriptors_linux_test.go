@@ -1,0 +1,70 @@
+package e2e_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinhop/pinhop/internal/testbed"
+)
+
+// TestDaemonShortOfDescriptorsNeverGuesses lets the daemon run out at each step in turn. A file that it
+// could not open must not pass for one that is not there, since that would lead to the decoy.
+func TestDaemonShortOfDescriptorsNeverGuesses(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	b.Hosts("db", "decoy")
+	b.Write("hosts", "db")
+	withBlock(b)
+	b.Write("pinhop.yaml", "inventory: [hosts]\nhosts_files: [map]")
+	b.Write("<home>/etc/hosts", "<decoy> db alias")
+	b.Trust("db", "alias")
+	daemon := b.Command("pinhop", "daemon")
+	defer b.Launch(daemon)()
+	defer b.Run("pinhop", "stop")
+	testbed.Await(t, "the daemon", func() bool { return len(daemons(b)) == 1 })
+	pid := daemon.Process.Pid
+	var ample unix.Rlimit
+	testbed.Must(t, unix.Prlimit(pid, unix.RLIMIT_NOFILE, nil, &ample))
+
+	var ran []string
+	edits := 0
+	edit := func() { // so that nothing is remembered
+		edits++
+		padding := strings.Repeat("\n", edits)
+		b.Write("host_vars/db.yml", "ansible_host: alias"+padding)
+		b.Write("map", "<db> alias"+padding)
+		b.Write("<home>/known_hosts", b.Read("<home>/known_hosts")+"\n")
+		b.Write("<home>/ssh_config", b.Read("<home>/ssh_config")+"\n")
+	}
+	for _, door := range []string{pinnedDoor, controlDoor} {
+		for room, done := 0, false; !done; room++ {
+			edit()
+			testbed.Must(t, unix.Prlimit(pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limitWithRoom(pid, room), Max: ample.Max}, nil))
+			outcome := ssh(b, "short", door, "db")
+			testbed.Must(t, unix.Prlimit(pid, unix.RLIMIT_NOFILE, &ample, nil))
+			if done = outcome.Status == 0; done {
+				ran = append(ran, "short")
+			} else if outcome.Fails("too many open files"); room > 30 {
+				t.Fatal("no room is enough")
+			}
+			ssh(b, "next", door, "db").Succeeds()
+			ran = append(ran, "next")
+		}
+	}
+	b.Holds(marks{"db": strings.Join(ran, ", ")})
+}
+
+// limitWithRoom returns the limit under which a process can open so many more descriptors.
+func limitWithRoom(pid, room int) (limit uint64) {
+	for ; ; limit++ {
+		if _, err := os.Lstat(fmt.Sprintf("/proc/%d/fd/%d", pid, limit)); err != nil {
+			if room--; room < 0 {
+				return limit
+			}
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package proxy
+
+import (
+	"errors"
+	"log"
+	"net"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/wire"
+)
+
+// accept serves each client of a listener on a goroutine of its own, until the listener is closed. One for
+// whom there is no descriptor goes to refuse, so that it does not wait unanswered.
+func (d *daemon) accept(listener *net.UnixListener, serve, refuse func(*net.UnixConn)) {
+	for {
+		socket, err := listener.AcceptUnix()
+		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+			d.spare.refuseOne(listener, refuse)
+			continue
+		}
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil:
+			log.Print(err)
+			time.Sleep(100 * time.Millisecond)
+		case !d.admit():
+			socket.Close() // before the hello, so the client starts another daemon
+		default:
+			d.running.Go(func() {
+				defer d.clients.Add(-1)
+				serve(socket)
+			})
+		}
+	}
+}
+
+// spare is a descriptor that is kept back, to answer with when there is no other.
+type spare struct {
+	mu   sync.Mutex
+	file *os.File // nil if another goroutine took its place
+}
+
+func (s *spare) refill() { s.file, _ = os.Open(os.DevNull) }
+
+func (s *spare) close() { s.file.Close() }
+
+// refuseOne returns after a moment if no client is waiting. The system reports the shortage either way.
+func (s *spare) refuseOne(listener *net.UnixListener, refuse func(*net.UnixConn)) {
+	s.mu.Lock()
+	s.close()
+	_ = listener.SetDeadline(time.Now().Add(time.Millisecond)) // fails only once it is closed, as does the next
+	socket, err := listener.AcceptUnix()
+	_ = listener.SetDeadline(time.Time{})
+	if err == nil {
+		refuse(socket)
+		socket.Close()
+	}
+	s.refill()
+	if s.mu.Unlock(); err != nil {
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+func turnAway(socket *net.UnixConn) {
+	err := fault.Unreachable("the daemon has too many open files").
+		WithHint("run fewer sessions at once, or raise `ulimit -Hn` and run `pinhop stop`")
+	_ = (&wire.Conn{Socket: socket}).Send(wire.Message{Failure: &wire.Failure{Text: err.Error(), Unreachable: true}}) // it may have left
+}
