@@ -39,6 +39,9 @@ func (m *master) serve(socket *net.UnixConn) {
 	}
 	m.join()
 	defer m.leave()
+	if m.ctx.Err() != nil { // ssh then takes the pinned door
+		return
+	}
 	ctx, cut := context.WithCancelCause(context.Background())
 	defer cut(nil)
 	defer context.AfterFunc(m.ctx, func() { cut(m.ended()) })()
