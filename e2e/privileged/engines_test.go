@@ -36,9 +36,7 @@ func podman(b *bed, name string) {
 
 // Docker's part is played by podman, which takes the same command line.
 func TestPodmanAndDockerContainersAreEntered(t *testing.T) {
-	t.Parallel()
-	b := testbed.WithPinhop(t)
-	b.Native = true
+	b := testbed.WithPlay(t)
 	testbed.Program(t, "sudo")
 	podman(b, "box")
 	b.Script("bin/docker", `echo "$@" >> <dir>/docker.log; exec podman "$@"`)

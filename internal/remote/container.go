@@ -26,7 +26,7 @@ func Enter(route *resolver.Route, line string) string {
 		return sudo + words.Join(lxcAttach(container, line)...)
 	}
 	// The container gets a terminal only if the session has one, which the host can tell.
-	script := `if [ -t 0 ]; then set -- --tty --env TERM "$@"; fi; exec ` + sudo + container.Tech + ` exec --interactive "$@"`
+	script := `if [ -t 0 ]; then set -- --tty --env "TERM=$TERM" "$@"; fi; exec ` + sudo + container.Tech + ` exec --interactive "$@"`
 	return words.Join(append([]string{"sh", "-c", script, "sh"}, execArguments(container, line)...)...)
 }
 
