@@ -22,7 +22,7 @@ func TestHostileHostFailsOnlyItsOwnTasks(t *testing.T) {
 		b.Write("library/boast", `
 			#!/bin/sh
 			# WANT_JSON
-			echo '{"ansible_facts": {"address": "<db>", "log": "/../../<hosts>/web/file"}}'
+			echo '{"ansible_facts": {"address": "<db>", "ansible_address": "a decoy", "log": "/../../<hosts>/web/file"}}'
 			`)
 		b.Write("<hosts>/web/file", "theirs")
 		b.Write("got/web/kept", "")

@@ -62,6 +62,13 @@ class Layers:
             Layer(LEARNED, "set_fact", self._manager._nonpersistent_fact_cache.get(host.name, {})),
         ]
 
+    def reported(self, host: Any) -> dict[str, Any]:
+        """Return a host's facts, which are no layer."""
+        try:
+            return dict(self._manager._fact_cache.get(host.name) or {})
+        except KeyError:  # how 2.19 and later say that there are none
+            return {}
+
     def listed(self, host: Any) -> list[Layer]:
         named = (group for group in host.get_groups() if group.name != "all")
         groups = tuple(sorted(named, key=lambda group: (group.depth, group.priority, group.name)))

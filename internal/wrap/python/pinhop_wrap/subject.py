@@ -8,6 +8,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.utils import unsafe_proxy
+from ansible.vars.clean import clean_facts
 
 from . import places, settings
 from .client import Message
@@ -38,7 +39,16 @@ def _as_text(value: Any) -> str:
 
 
 class Subject:
-    def __init__(self, merged: dict[str, Any], defaults: dict[str, Any], layers: list[Layer], play_host: str, templar: Any) -> None:
+    def __init__(
+        self,
+        merged: dict[str, Any],
+        defaults: dict[str, Any],
+        layers: list[Layer],
+        reported: Mapping[str, Any],
+        play_host: str,
+        templar: Any,
+    ) -> None:
+        self._reported = reported
         self.merged = merged
         self.defaults = defaults  # seen by templates, but no definitions
         self._layers = layers
@@ -78,8 +88,7 @@ class Subject:
             values = self._layers[rank].values
             if name in values and (values[name] is taken or values[name] == taken):
                 return rank
-        facts = self.merged.get("ansible_facts", {})
-        if any(key in facts and facts[key] == taken for key in (name, name.removeprefix("ansible_"))):
+        if name in self._facts and (self._facts[name] == taken or repr(self._facts[name]) == repr(taken)):  # NaN equals nothing
             return self._highest(name, len(self._layers))
         return next(rank for rank, layer in enumerate(self._layers) if layer is VARS_FILES)
 
@@ -87,10 +96,14 @@ class Subject:
         return self.merged if self._layers[rank] is VARS_FILES else self._layers[rank].values
 
     @functools.cached_property
+    def _facts(self) -> dict[str, Any]:
+        """As they become variables. In ansible_facts, one named ansible_x would hide one named x."""
+        return dict(clean_facts(self._reported))
+
+    @functools.cached_property
     def _hidden_by_facts(self) -> dict[str, Any]:
         """A host could choose its route by reporting a fact with the name of a variable that a template reads."""
-        facts = self.merged.get("ansible_facts", {})
-        names = {name for fact in facts for name in (fact, f"ansible_{fact}") if self._highest(name, len(self._layers)) is not None}
+        names = (name for name in self._facts if self._highest(name, len(self._layers)) is not None)
         return {name: self._values(rank)[name] for name in names if (rank := self._winner(name)) is not None}
 
     def _render(self, rank: int, name: str) -> Any:

@@ -166,7 +166,8 @@ class Work:
             else:
                 host = self._inventory.get_host(name) or Host(name=name)
                 merged = self._merged(host)
-            self._subjects[name] = Subject(merged, self._defaults(name), self._layers.of(host), self._host.name, self._templar)
+            layers, reported = self._layers.of(host), self._layers.reported(host)
+            self._subjects[name] = Subject(merged, self._defaults(name), layers, reported, self._host.name, self._templar)
         return self._subjects[name]
 
     def _defaults(self, name: str) -> dict[str, Any]:
