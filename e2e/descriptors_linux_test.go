@@ -68,3 +68,21 @@ func limitWithRoom(pid, room int) (limit uint64) {
 		}
 	}
 }
+
+func TestIdleConnectionsLeaveDescriptorsForWork(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	b.Hosts("db")
+	var names []string
+	for i := range 20 { // each has an identity of its own
+		names = append(names, fmt.Sprint("h", i))
+		b.Write("hosts", b.Read("hosts")+fmt.Sprintf("h%d ansible_host=<db> ansible_password=%[1]d\n", i))
+	}
+	withBlock(b)
+	b.Run("sh", "-c", "ulimit -n 40; exec pinhop daemon --detach").Succeeds()
+	for _, name := range names {
+		ssh(b, name, name).Succeeds()
+	}
+	b.Holds(marks{"db": strings.Join(names, ", ")})
+	wantLogins(t, b.Host("db"), len(names))
+}

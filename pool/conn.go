@@ -208,7 +208,7 @@ func (p *Pool) restLocked(c *conn, patience time.Duration) {
 		}
 	})
 	c.idleTimer = timer
-	if p.idle.Add(c, struct{}{}); p.idle.Len() > maxIdleConns {
+	if p.idle.Add(c, struct{}{}); p.idle.Len() > p.maxIdle {
 		oldest, _, _ := p.idle.RemoveOldest()
 		p.retireLocked(oldest)
 	}

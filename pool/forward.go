@@ -13,6 +13,11 @@ import (
 	"github.com/pinhop/pinhop/resolver"
 )
 
+// Forward returns a byte pipe to a port as hop sees it.
+func (p *Pool) Forward(ctx context.Context, hop *resolver.Hop, who Asker, host string, port int) (Stream, error) {
+	return p.Dial(ctx, hop, who, "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+}
+
 // Dial has hop connect to an address, as `ssh -L` does. The network is "tcp" or "unix".
 func (p *Pool) Dial(ctx context.Context, hop *resolver.Hop, who Asker, network, address string) (Stream, error) {
 	to, err := parseEndpoint(network, address)

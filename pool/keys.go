@@ -151,7 +151,9 @@ func readKey(path string, read *stamp.Set) *keyFile {
 	file := &keyFile{name: path}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		file.problem = textfile.Reason(err)
+		if file.problem = textfile.Reason(err); !errors.Is(err, fs.ErrNotExist) {
+			read.Volatile() // the fault may pass, as a shortage of descriptors does
+		}
 	} else if file.public = parsePublicKey(data); isCertificate(file.public) { // as in ssh -i signed-cert.pub -i key
 		file.certificate, file.public, file.problem = file.public, plainKey(file.public), errors.New("this is a certificate, good only beside its key")
 		return file

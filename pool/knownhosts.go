@@ -5,6 +5,7 @@ import (
 	"crypto/sha1"
 	"encoding/base64"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -243,6 +244,11 @@ func recordHostKey(keys resolver.HostKeys, key ssh.PublicKey) error {
 			line = "\n" + line
 		}
 	}
-	_, err = file.WriteString(line)
+	n, err := file.WriteString(line)
+	if err != nil && n > 0 { // on a full disk, half a key would stand for a changed one
+		if end, err := file.Seek(0, io.SeekCurrent); err == nil {
+			_ = file.Truncate(end - int64(n))
+		}
+	}
 	return errors.Join(err, file.Close())
 }

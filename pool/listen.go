@@ -114,15 +114,6 @@ func (l *Listener) Close() error {
 	return nil
 }
 
-func (c *conn) withCauses(err *fault.Error) error {
-	for ; c != nil; c = c.via {
-		if cause := context.Cause(c.ctx); cause != nil && !errors.Is(cause, errIdle) {
-			err = err.WithDetail("the connection to %q ended: %v", c.hop.Name, cause)
-		}
-	}
-	return err
-}
-
 // Wait returns nil when ctx ends, or an error when the connection to the host does.
 func (l *Listener) Wait(ctx context.Context) error {
 	select {

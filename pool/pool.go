@@ -19,6 +19,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"github.com/pinhop/pinhop/internal/descriptors"
 	"github.com/pinhop/pinhop/internal/stamp"
 	"github.com/pinhop/pinhop/resolver"
 )
@@ -42,6 +43,8 @@ type Pool struct {
 	gates      gates
 	principals *stamp.Cache[string]
 	bySSH      *lru.Cache[identity, struct{}] // those whose logins take the system's ssh
+
+	maxIdle int
 
 	mu         sync.Mutex
 	groups     map[identity]*group
@@ -89,6 +92,7 @@ func New() *Pool {
 	p := &Pool{groups: map[identity]*group{}, keys: newKeyring(), knownHosts: stamp.NewCache[*knownHostsFile](64)}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.idle, _ = simplelru.NewLRU[*conn, struct{}](maxIdleConns+1, nil) // fails only for a size below one
+	p.maxIdle = min(maxIdleConns, descriptors.ForIdling())
 	p.bySSH, _ = lru.New[identity, struct{}](maxIdleConns)
 	p.principals, p.rejections = stamp.NewCache[string](16), rejections{}
 	return p

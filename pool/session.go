@@ -46,9 +46,13 @@ func (s *Session) Lost() error {
 	case <-s.conn.ctx.Done():
 	case <-time.After(100 * time.Millisecond):
 	}
-	err := fault.Unreachable("lost %q (%s) in mid-session", s.name, s.conn.hop).
-		WithHint("the command may or may not have finished; pinhop does not run it again")
-	for c := s.conn; c != nil; c = c.via {
+	return s.conn.withCauses(fault.Unreachable("lost %q (%s) in mid-session", s.name, s.conn.hop).
+		WithHint("the command may or may not have finished; pinhop does not run it again"))
+}
+
+// withCauses adds to err why c ended, and why those on its way did.
+func (c *conn) withCauses(err *fault.Error) error {
+	for ; c != nil; c = c.via {
 		if cause := context.Cause(c.ctx); cause != nil && !errors.Is(cause, errIdle) {
 			err = err.WithDetail("the connection to %q ended: %v", c.hop.Name, cause)
 		}

@@ -46,13 +46,6 @@ func (p *Pool) Tunnel(ctx context.Context, hop *resolver.Hop, who Asker) (Stream
 	return stream, nil
 }
 
-// Forward returns a byte pipe to a port as hop sees it.
-func (p *Pool) Forward(ctx context.Context, hop *resolver.Hop, who Asker, host string, port int) (Stream, error) {
-	onward := &resolver.Hop{Name: host, Addresses: []string{host}, Port: port, Via: hop, Timing: hop.Timing}
-	onward.Timing.Attempts = 1
-	return p.Tunnel(ctx, onward, who)
-}
-
 type heldStream struct {
 	Stream
 	release func()

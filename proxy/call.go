@@ -149,6 +149,7 @@ func (c *call) dispatch() (*wire.Result, error) {
 		return c.rules()
 	case wire.Leave:
 		c.endProcesses(c.req.RunID)
+		c.pool.EndRun(c.req.RunID)
 		return new(wire.Result), nil
 	case wire.Identify, wire.Resolve, wire.Run, wire.Put, wire.Fetch, wire.Reset, wire.Hold, wire.Lend:
 		return c.api()
@@ -204,7 +205,9 @@ func (c *call) warnClient(message string) {
 	_ = c.conn.Send(wire.Message{Warning: message}) // a client that left shows elsewhere
 }
 
-func (c *call) asker() pool.Asker { return pool.Asker{Ask: c.person.Ask, Warn: c.warn} }
+func (c *call) asker() pool.Asker {
+	return pool.Asker{Ask: c.person.Ask, Warn: c.warn, Run: c.req.RunID}
+}
 
 func (c *call) warn(message string) {
 	if c.req.RunID != "" {

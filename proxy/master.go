@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/descriptors"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/mux"
 	"github.com/pinhop/pinhop/internal/sshblock"
@@ -78,6 +79,9 @@ func (d *daemon) joinMaster(req *wire.Request, user string, hop *resolver.Hop) (
 			return m, nil
 		}
 		m.stopLocked() // the folder was cleared
+	}
+	if len(all.at) >= descriptors.ForIdling() {
+		return nil, nil
 	}
 	if all.at == nil {
 		all.at, all.swept = map[string]*master{}, map[string]bool{}

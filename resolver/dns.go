@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"net/netip"
 	"slices"
@@ -56,7 +57,10 @@ func newDNSClient() *dnsClient {
 
 // lookup returns the IPv4 and then the IPv6 addresses of name.
 func (c *dnsClient) lookup(ctx context.Context, cfg *config.Config, name string) ([]string, error) {
-	servers, candidates := searchPlan(cfg, name)
+	servers, candidates, err := searchPlan(cfg, name)
+	if err != nil {
+		return nil, err
+	}
 	key := fmt.Sprint(servers, candidates)
 	if answer, ok := c.answers.Get(key); ok && c.now().Before(answer.expires) {
 		return answer.addresses, nil
@@ -99,15 +103,21 @@ func (c *dnsClient) lookup(ctx context.Context, cfg *config.Config, name string)
 // AskDNS returns what the name servers say of a name, whatever the inventory and the hosts files do. For a name
 // that they do not have, that is no address and no error.
 func (r *Resolver) AskDNS(cfg *config.Config, name string) ([]string, error) {
-	answer, err := r.dns.search(searchPlan(cfg, strings.ToLower(name)))
+	servers, candidates, err := searchPlan(cfg, strings.ToLower(name))
+	if err != nil {
+		return nil, err
+	}
+	answer, err := r.dns.search(servers, candidates)
 	return answer.addresses, err
 }
 
 // searchPlan returns the servers to ask and the full names to ask for, both in order.
-func searchPlan(cfg *config.Config, name string) (servers, candidates []string) {
+func searchPlan(cfg *config.Config, name string) (servers, candidates []string, err error) {
 	system, err := dns.ClientConfigFromFile(cfg.Caller.EtcFile("resolv.conf"))
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) { // as for the system's resolver
 		system = &dns.ClientConfig{Ndots: 1}
+	} else if err != nil { // without its search domains, the name could be another machine's
+		return nil, nil, &dnsError{"cannot be looked up", []string{err.Error()}}
 	}
 	for _, server := range cfg.DNS.Servers {
 		servers = append(servers, server.String())
@@ -126,7 +136,7 @@ func searchPlan(cfg *config.Config, name string) (servers, candidates []string) 
 			candidates = appendNew(candidates, candidate)
 		}
 	}
-	return servers, candidates
+	return servers, candidates, nil
 }
 
 // search moves on to the next candidate only when told that one does not exist. After a failure,

@@ -113,7 +113,10 @@ func (j *job) sshConfig(host string, args *sshArgs) (sshValues, error) {
 		cmd := exec.CommandContext(ctx, ssh, argv...)
 		cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = j.cfg.Caller.Dir, &stdout, &stderr, time.Second
 		cmd.Env = append(slices.Clone(j.cfg.Caller.Env), sshblock.InsideVariable+"=1")
-		if err := cmd.Run(); err != nil {
+		if err := cmd.Start(); err != nil {
+			return nil, fault.New("cannot run `ssh -G` for the settings of %q: %v", host, err)
+		}
+		if err := cmd.Wait(); err != nil {
 			return nil, sshRejects(host, args, stderr.String(), err)
 		}
 		read.Add(ssh)
@@ -145,7 +148,7 @@ var (
 func (j *job) watchConfig(path string, read *stamp.Set) {
 	read.Add(path)
 	data, err := os.ReadFile(path)
-	text := strings.ReplaceAll(string(data), sshblock.OutsideOnly, "")
+	text := sshblock.WithoutOwnTests(string(data))
 	if err != nil || varies.MatchString(text) {
 		read.Volatile()
 	}

@@ -33,7 +33,8 @@ install_packages() {
   packages+=(python3-{bcrypt,jmespath,netaddr,passlib})                              # for the filters that ours are compared with
   packages+=(curl wget unzip)                                                        # for get_url, uri and unarchive
   packages+=(dropbear-bin libnss-wrapper git)                                        # another server, with users of its own
-  [ "$(id -u)" != 0 ] || packages+=(sudo iproute2 lxc)                               # for e2e/privileged
+  packages+=(krb5-{kdc,admin-server,user} softhsm2)                                  # for logins by the system's ssh
+  [ "$(id -u)" != 0 ] || packages+=(sudo iproute2 lxc podman crun)                   # for e2e/privileged
   apt_install "${packages[@]}"
 }
 

@@ -43,6 +43,9 @@ func TestControlPathIsShortAndOutOfOthersReach(t *testing.T) {
 		if c.want != fallback {
 			continue
 		}
+		if rest := sshblock.WithoutOwnTests(block); strings.Contains(rest, " exec ") {
+			t.Errorf("pinhop would ask ssh again for each session:\n%s", rest)
+		}
 		// ssh must pass over the folder unless it is the user's own.
 		testbed.Must(t, os.Symlink(shared, b.Path("link")))
 		for folder, used := range map[string]int{shared: 1, b.Path("link"): 0, b.Path("missing"): 0} {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/pinhop/pinhop/config"
@@ -16,14 +17,19 @@ const (
 	// InsideVariable is set for whatever pinhop starts. The block does not apply while it is, so
 	// that `ssh -G` reports the user's own settings and a ProxyCommand does not come back in.
 	InsideVariable = "PINHOP_INSIDE"
-	// OutsideOnly is the Match criterion that tests for it, in words that every shell reads alike.
-	OutsideOnly = `!exec "printenv ` + InsideVariable + `"`
+	// outsideOnly is the Match criterion that tests for it, in words that every shell reads alike.
+	outsideOnly = `!exec "printenv ` + InsideVariable + `"`
 	// User stands for "the inventory's user". Without it, ssh would send the local user's name,
 	// which cannot be told from a user that was asked for.
 	User = "pinhop-inventory"
 	// HostKeyAlias is the name under which ssh knows the daemon's host key.
 	HostKeyAlias = "pinhop-daemon"
 )
+
+var ownTests = regexp.MustCompile(regexp.QuoteMeta(outsideOnly) + `( exec "test -O [^"]*")?`)
+
+// WithoutOwnTests returns an ssh_config less the block's commands, whose outcome never varies inside pinhop.
+func WithoutOwnTests(text string) string { return ownTests.ReplaceAllString(text, "") }
 
 // KnownHosts returns the file that holds the daemon's public host key.
 func KnownHosts(stateDir string) string { return filepath.Join(stateDir, "door_known_hosts") }
@@ -57,7 +63,7 @@ func Patterns(names, domains []string) (patterns, unfit []string) {
 func Text(hosts, connect []string, caller config.Caller) string {
 	escape := strings.NewReplacer("%", "%%").Replace
 	quote := func(text string) string { return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"` }
-	match := "Match originalhost " + strings.Join(hosts, ",") + " " + OutsideOnly
+	match := "Match originalhost " + strings.Join(hosts, ",") + " " + outsideOnly
 
 	folder, exposed := controlFolder(caller)
 	prefix := controlPrefix(folder, connect)

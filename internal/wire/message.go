@@ -49,7 +49,7 @@ const (
 	Reset    Op = "reset"
 	Hold     Op = "hold"  // log in, and lend the route under a ticket until the client leaves
 	Lend     Op = "lend"  // a process that the run has parked under Key, or else Command, newly started
-	Leave    Op = "leave" // end the processes that the run has parked
+	Leave    Op = "leave" // end the processes that the run has parked, and keep no login for it
 	Judge    Op = "rules" // hold Hosts to the inventory rules
 	Status   Op = "status"
 	Stop     Op = "stop"

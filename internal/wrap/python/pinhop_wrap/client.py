@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
+import functools
 import json
 import os
 import select
@@ -139,6 +141,18 @@ class Call:
                     "hint: the command may or may not have finished; pinhop does not run it again"
                 )
             self._incoming += received
+
+
+@functools.cache
+def leave_at_exit() -> None:
+    """Have the daemon keep nothing open for the run once it is over. Only the main process may call this."""
+    atexit.register(_leave, os.getpid())
+
+
+def _leave(main_process: int) -> None:
+    if os.getpid() == main_process and os.path.exists(_socket_path):
+        with contextlib.suppress(AnsibleError, OSError):  # the daemon gives up on the run by itself
+            Call({"op": "leave", "run_id": settings.RUN_ID}, lambda _: {}).finish()
 
 
 def _connect() -> socket.socket:

@@ -23,7 +23,7 @@ from ansible.template import Templar
 from ansible.utils.display import Display
 from ansible.vars.manager import VariableManager
 
-from . import connection, fetching, rsync, rules, settings, tally
+from . import client, connection, fetching, rsync, rules, settings, tally
 from .work import Work
 
 Method = Callable[..., Any]
@@ -65,6 +65,7 @@ def _around(owner: Any, name: str, hook: Method) -> None:
 
 def _run_play(original: Method, manager: Any, play: Any) -> Any:
     tally.begin()
+    client.leave_at_exit()
     rules.before_play(manager._variable_manager, play, (manager.passwords or {}).get("conn_pass"))
     return original(manager, play)
 
