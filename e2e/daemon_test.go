@@ -130,7 +130,7 @@ func TestKilledDaemonFailsItsSessionsAndTheNextTakesOver(t *testing.T) {
 			return err != nil
 		})
 		ssh(b, "again", "db").Succeeds()
-		wantLastDoor(b, "control")
+		wantControlDoor(b)
 		testbed.Await(t, "the sessions' input to end", func() bool { return strings.Count(b.Host("web").Read("marks"), "\n") == 2 })
 		b.Holds(marks{"db": "task, next, again", "web": "pinned, control"})
 	})

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -97,7 +98,8 @@ func newSoak(t *testing.T) *soak {
 	s.Hosts("bastion0", "bastion1")
 	var inventory, known strings.Builder
 	for i := range *soakHosts {
-		name, address, port := fmt.Sprint("h", i), "", s.Port
+		var address string
+		name, port := fmt.Sprint("h", i), s.Port
 		if i < *soakReal {
 			h := s.Start(host{Name: name})
 			address, s.hosts = h.Address, append(s.hosts, h)
@@ -134,7 +136,7 @@ func newSoak(t *testing.T) *soak {
 	})
 	testbed.Await(t, "the daemon", func() bool { return len(daemons(s.bed)) == 1 })
 	s.pid, s.client = daemon.Process.Pid, &proxy.Client{Caller: s.Caller(), Program: "/bin/false"}
-	s.client.Caller.Env = append(s.Env[:len(s.Env):len(s.Env)], "PINHOP_RUNTIME_DIR="+s.Path("way"))
+	s.client.Caller.Env = slices.Concat(s.Env, []string{"PINHOP_RUNTIME_DIR=" + s.Path("way")})
 	socket, err := proxy.Socket(s.client.Caller)
 	testbed.Must(t, errors.Join(err, os.Symlink(daemons(s.bed)[0].Socket, socket)))
 	return s
@@ -169,7 +171,7 @@ func (s *soak) run(session *soakSession, stdin io.Reader, started func()) (err e
 			started()
 		}
 	})
-	status := 0
+	var status int
 	if session.door == "api" {
 		status, err = s.client.Run(ctx, proxy.Command{Name: name, Line: line, Stdin: stdin, Stdout: output})
 	} else {

@@ -33,9 +33,10 @@ func (c *control) borrow(request mux.Request, n int) (files []*stdio.File, giveB
 	}
 	giveBack()
 	c.dropForwards(true)
-	if err == nil {
-		_ = c.socket.Refuse(request.ID, c.refusal) // the client may have left
+	if err != nil {
+		c.refusal = "pinhop: " + err.Error()
 	}
+	_ = c.socket.Refuse(request.ID, c.refusal) // the client may have left
 	return nil, nil
 }
 

@@ -70,7 +70,7 @@ func (c *call) probe(cfg *config.Config, req resolver.Request, command string) (
 	rec.take(route)
 	var output strings.Builder
 	status, err := remote.Host{Pool: c.pool, Route: route, Asker: rec.asker()}.Run(c.ctx, remote.Command{
-		Line: command, Stdin: strings.NewReader(""), Stdout: &output, Stderr: io.Discard,
+		Line: command, Stdin: strings.NewReader(""), Stdout: &output, Stderr: io.Discard, MaxOutput: 1 << 20,
 	})
 	rec.end(&status, err)
 	return output.String(), err

@@ -72,13 +72,13 @@ func (c *Client) dial(ctx context.Context) (*wire.Conn, error) {
 				defer turn.Close()
 				continue
 			} else if !errors.Is(err, errLocked) {
-				return nil, err
+				return nil, cannotPrepare(err)
 			}
 		case exited == nil && starts == 3:
 			return nil, cannotStart(socket)
 		case exited == nil && !running(socket):
 			if exited, err = c.spawn(socket); err != nil {
-				return nil, fault.New("cannot start the daemon: %v", err)
+				return nil, cannotPrepare(err)
 			}
 			starts++
 		}
@@ -132,6 +132,14 @@ func (c *Client) spawn(socket string) (exited <-chan struct{}, err error) {
 		close(done)
 	}()
 	return done, nil
+}
+
+func cannotPrepare(cause error) error {
+	err := fault.New("cannot start the daemon: %v", cause)
+	if errors.Is(cause, syscall.ENOSPC) || errors.Is(cause, syscall.EDQUOT) {
+		return err.WithHint("make room there, or name another folder in PINHOP_RUNTIME_DIR")
+	}
+	return err
 }
 
 func cannotStart(socket string) error {

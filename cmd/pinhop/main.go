@@ -18,6 +18,7 @@ import (
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/prompt"
+	"github.com/pinhop/pinhop/internal/unwrap"
 	"github.com/pinhop/pinhop/internal/wrap"
 	"github.com/pinhop/pinhop/pool"
 	"github.com/pinhop/pinhop/proxy"
@@ -108,7 +109,7 @@ func addVaultFlags(cmd *cobra.Command) {
 // self returns this process as the daemon should see it.
 func self() (config.Caller, error) {
 	caller, err := config.Self()
-	caller.Env = wrap.Unwrapped(caller.Env)
+	caller.Env = unwrap.Env(caller.Env)
 	return caller, err
 }
 

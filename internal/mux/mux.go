@@ -23,6 +23,7 @@ const (
 	maxMessage = 256 << 10 // as in OpenSSH
 	// sessionID serves for all, since a socket carries one session.
 	sessionID = 1
+	patience  = 30 * time.Second
 )
 
 const (
@@ -75,19 +76,25 @@ func readMessage(from io.Reader) ([]byte, error) {
 }
 
 // Descriptors returns the n that follow a Session or a StdioForward. After an error none is left open.
+// It reads on past one that is missing, since a client that cannot send them all does not wait for the reason.
 func (c Conn) Descriptors(n int) (fds []int, err error) {
+	defer time.AfterFunc(patience, func() { c.Socket.Close() }).Stop()
 	// Room for the most that one message can carry, since macOS leaks those that do not fit.
 	control := make([]byte, unix.CmsgSpace(4*512))
-	for err == nil && len(fds) < n {
+	for range n {
 		before := len(fds)
-		var size int
-		_, size, _, _, err = c.Socket.ReadMsgUnix(make([]byte, 1), control)
+		_, size, flags, _, readErr := c.Socket.ReadMsgUnix(make([]byte, 1), control)
 		messages, _ := unix.ParseSocketControlMessage(control[:max(size, 0)]) // the kernel wrote them
 		for _, m := range messages {
 			rights, _ := unix.ParseUnixRights(&m) // other kinds hold no descriptor
 			fds = append(fds, rights...)
 		}
-		if err == nil && len(fds) != before+1 {
+		switch {
+		case readErr != nil:
+			err = readErr
+		case flags&unix.MSG_CTRUNC != 0:
+			err = unix.EMFILE
+		case len(fds) != before+1:
 			err = errors.New("expected one descriptor")
 		}
 	}
@@ -130,7 +137,7 @@ func (c Conn) send(tail []byte, numbers ...uint32) error {
 	for _, n := range numbers {
 		message = binary.BigEndian.AppendUint32(message, n)
 	}
-	_ = c.Socket.SetWriteDeadline(time.Now().Add(10 * time.Second)) // only a flood of requests fills the socket
+	_ = c.Socket.SetWriteDeadline(time.Now().Add(patience)) // only a flood of requests fills the socket
 	_, err := c.Socket.Write(append(message, tail...))
 	return err
 }

@@ -1,5 +1,5 @@
 // Package peer finds out about the process at the other end of a socket: its folder, environment and
-// terminal and, if it is OpenSSH's client, what it was told to do. It may import config.
+// terminal and, if it is OpenSSH's client, what it was told to do. It may import config and unwrap.
 package peer
 
 import (
@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/unwrap"
 )
 
 // Process is a process of this user's, as it was when it was looked at.
@@ -47,6 +48,7 @@ func find(pid int) (*Process, error) {
 	if err := p.read(); err != nil {
 		return nil, err
 	}
+	p.Caller.Env = unwrap.Env(p.Caller.Env)
 	return p, nil
 }
 

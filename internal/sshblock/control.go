@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/textfile"
 )
 
 const (
@@ -24,15 +25,16 @@ const (
 
 // controlFolder returns the folder for the ControlPaths, and whether it lies where others can write.
 func controlFolder(caller config.Caller) (folder string, exposed bool) {
-	fits := func(folder string) bool {
-		return len(folder)+1+maxName <= maxPath && !strings.Contains(folder, "${") // which ssh would expand
+	// Own is the folder of pinhop's that is, or holds, the one for the sockets.
+	serves := func(folder, own string) bool {
+		parent, err := os.Stat(filepath.Dir(own))
+		return (err != nil || parent.Mode()&0o002 == 0) && textfile.CheckFolder(own) == nil && textfile.CheckFolder(folder) == nil &&
+			len(folder)+1+maxName <= maxPath && !strings.Contains(folder, "${") // which ssh would expand
 	}
-	if folder, err := caller.RuntimeDir(); err == nil && fits(folder) {
-		if parent, err := os.Stat(filepath.Dir(folder)); err == nil && parent.Mode()&0o022 == 0 {
-			return folder, false
-		}
+	if folder, err := caller.RuntimeDir(); err == nil && serves(folder, folder) {
+		return folder, false
 	}
-	if folder = filepath.Join(caller.StateDir(), "ctl"); fits(folder) {
+	if folder = filepath.Join(caller.StateDir(), "ctl"); serves(folder, caller.StateDir()) {
 		return folder, false
 	}
 	return fmt.Sprintf("/tmp/pinhop-%d", os.Geteuid()), true

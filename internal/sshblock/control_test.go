@@ -31,11 +31,13 @@ func TestControlPathIsShortAndOutOfOthersReach(t *testing.T) {
 	shared, long := b.Path("<dir>/s"), b.Path(strings.Repeat("long", 30))
 	testbed.Must(t, os.Mkdir(shared, 0o700))
 	testbed.Must(t, os.Chmod(shared, 0o777))
+	testbed.Must(t, os.Symlink(shared, b.Path("link")))
 	fallback := fmt.Sprint("/tmp/pinhop-", os.Geteuid())
 	for _, c := range []struct{ runtime, state, want string }{
 		{b.Dir + "/r", long, b.Dir + "/r"},
 		{shared + "/r", b.Home, b.Home + "/ctl"},
 		{shared + "/r", long, fallback},
+		{shared + "/r", shared + "/state", fallback},
 	} {
 		caller := config.Caller{Dir: b.Dir, Env: []string{"PINHOP_RUNTIME_DIR=" + c.runtime, "PINHOP_STATE_DIR=" + c.state}}
 		block := sshblock.Text([]string{"db"}, []string{"pinhop"}, caller)
@@ -47,7 +49,6 @@ func TestControlPathIsShortAndOutOfOthersReach(t *testing.T) {
 			t.Errorf("pinhop would ask ssh again for each session:\n%s", rest)
 		}
 		// ssh must pass over the folder unless it is the user's own.
-		testbed.Must(t, os.Symlink(shared, b.Path("link")))
 		for folder, used := range map[string]int{shared: 1, b.Path("link"): 0, b.Path("missing"): 0} {
 			b.SSHConfig(strings.ReplaceAll(block, fallback, folder))
 			if n := b.Run("ssh", "-G", "db").Succeeds().Count("controlpath " + folder); n != used {

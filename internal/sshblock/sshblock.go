@@ -1,5 +1,5 @@
 // Package sshblock writes the ssh_config block that sends ssh to the pinned door and the ControlPath,
-// and names the marks by which the rest of pinhop recognises that block. It may import config and words.
+// and names the marks by which the rest of pinhop recognises that block. It may import config, textfile and words.
 package sshblock
 
 import (

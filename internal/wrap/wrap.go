@@ -16,6 +16,7 @@ import (
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/ledger"
 	"github.com/pinhop/pinhop/internal/rules"
+	"github.com/pinhop/pinhop/internal/unwrap"
 	"github.com/pinhop/pinhop/internal/wire"
 	"github.com/pinhop/pinhop/internal/words"
 	"github.com/pinhop/pinhop/proxy"
@@ -23,8 +24,6 @@ import (
 )
 
 const (
-	// settingsVariable holds a settings, as JSON.
-	settingsVariable = "PINHOP_WRAP"
 	// TicketVariable names the route that rsync's remote shell is to take.
 	TicketVariable = "PINHOP_WRAP_TICKET"
 )
@@ -38,14 +37,9 @@ type settings struct {
 	RunName        string `json:"run_name"`
 	FallbackConfig string `json:"fallback_config"`
 	// Replaced holds, for each variable that wrap set, its value and the user's, if there was one.
-	Replaced    map[string]replacement `json:"replaced"`
-	Variables   []string               `json:"variables"`
-	Connections []string               `json:"connections"`
-}
-
-type replacement struct {
-	Ours   string  `json:"ours"`
-	Theirs *string `json:"theirs"`
+	Replaced    map[string]unwrap.Replacement `json:"replaced"`
+	Variables   []string                      `json:"variables"`
+	Connections []string                      `json:"connections"`
 }
 
 // Environment returns the caller's environment with what puts a command, and any Ansible that it
@@ -74,11 +68,11 @@ func Environment(cfg *config.Config, argv []string) ([]string, error) {
 	env := environment(slices.Clone(cfg.Caller.Env))
 	s := settings{
 		Protocol: wire.Protocol, Program: self, Socket: socket, RunID: rand.Text(), FallbackConfig: cfg.File.Path,
-		Replaced: map[string]replacement{}, Variables: resolver.Variables(), Connections: resolver.Connections(),
+		Replaced: map[string]unwrap.Replacement{}, Variables: resolver.Variables(), Connections: resolver.Connections(),
 	}
 	s.RunName = ledger.RunName(s.RunID)
 	replace := func(name, ours string) {
-		s.Replaced[name] = replacement{ours, env.get(name)}
+		s.Replaced[name] = unwrap.Replacement{Ours: ours, Theirs: env.get(name)}
 		env.set(name, &ours)
 	}
 	// Ansible imports every plugin of these two kinds before its first task: become plugins for a
@@ -98,7 +92,7 @@ func Environment(cfg *config.Config, argv []string) ([]string, error) {
 		env.set("ANSIBLE_INVENTORY", &inventory)
 	}
 	encoded, err := json.Marshal(s)
-	env.set(settingsVariable, new(string(encoded)))
+	env.set(unwrap.Variable, new(string(encoded)))
 	return env, err
 }
 
@@ -139,20 +133,4 @@ func (e *environment) set(name string, text *string) {
 	if text != nil {
 		*e = append(*e, name+"="+*text)
 	}
-}
-
-// Unwrapped returns env without what a `pinhop wrap` around this process set, so that its values
-// do not pass for the user's.
-func Unwrapped(env []string) []string {
-	e := environment(slices.Clone(env))
-	var outer settings
-	if encoded := e.get(settingsVariable); encoded == nil || json.Unmarshal([]byte(*encoded), &outer) != nil {
-		return env
-	}
-	for name, r := range outer.Replaced {
-		if now := e.get(name); now != nil && *now == r.Ours {
-			e.set(name, r.Theirs)
-		}
-	}
-	return e
 }
