@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/pinhop/pinhop/internal/pump"
 )
 
 // agentLoan lets a host use the agent of a connection's identity.
@@ -72,10 +74,10 @@ func (loan *agentLoan) serve(asked ssh.NewChannel, socket string) {
 	defer channel.Close()
 	go ssh.DiscardRequests(requests) // ends with the channel, as does the next
 	go func() {
-		_, _ = io.Copy(agent, channel)
+		_ = pump.Copy(agent, channel)
 		_ = agent.(*net.UnixConn).CloseWrite()
 	}()
-	_, _ = io.Copy(channel, agent)
+	_ = pump.Copy(channel, agent)
 }
 
 // markForwarded tells OpenSSH's agent that what follows comes from another machine, so that it loads

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/pinhop/pinhop/internal/pump"
 	"github.com/pinhop/pinhop/resolver"
 )
 
@@ -110,7 +111,7 @@ func asFile(stream Stream) (socket *os.File, release func(), err error) {
 		far.Close()
 	}
 	carry := func(to io.Writer, from io.Reader) { // ends when either side does
-		_, _ = io.Copy(to, from)
+		_ = pump.Copy(to, from)
 		release()
 	}
 	go carry(near, far)

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/pinhop/pinhop/internal/pump"
 	"github.com/pinhop/pinhop/resolver"
 )
 
@@ -139,7 +140,7 @@ func asConn(stream Stream) net.Conn {
 	}
 	near, far := net.Pipe()
 	carry := func(to io.Writer, from io.Reader) { // ends when either side does
-		_, _ = io.Copy(to, from)
+		_ = pump.Copy(to, from)
 		far.Close()
 	}
 	go carry(far, stream)

@@ -12,6 +12,7 @@ import (
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/mux"
 	"github.com/pinhop/pinhop/internal/peer"
+	"github.com/pinhop/pinhop/internal/pump"
 	"github.com/pinhop/pinhop/internal/stdio"
 	"github.com/pinhop/pinhop/pool"
 )
@@ -169,12 +170,12 @@ func (c *control) stdioForward(request mux.Request) {
 		}
 		sent, received := make(chan pool.Stream, 1), make(chan struct{})
 		go func() { // ends when either is closed, as does the next
-			_, _ = io.Copy(far, politeInput{stdin, c})
+			_ = pump.Copy(far, politeInput{stdin, c})
 			_ = far.CloseWrite()
 			sent <- far
 		}()
 		go func() {
-			_, _ = io.Copy(stdout, far)
+			_ = pump.Copy(stdout, far)
 			close(received)
 		}()
 		select {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/pinhop/pinhop/internal/pump"
 	"github.com/pinhop/pinhop/internal/remote"
 	"github.com/pinhop/pinhop/internal/wire"
 )
@@ -41,7 +42,7 @@ func (c *call) lend(host remote.Host) (status int, err error) {
 	parked := make(chan parkWith, 1)
 	go func() { // ends with the input
 		var note parkWith
-		if _, err := io.Copy(p, c.input); errors.As(err, &note) {
+		if err := pump.Copy(p, c.input); errors.As(err, &note) {
 			parked <- note
 		}
 		_, _ = io.Copy(io.Discard, c.input) // or a client that leaves would go unnoticed

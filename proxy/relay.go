@@ -10,6 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/pump"
 	"github.com/pinhop/pinhop/internal/remote"
 	"github.com/pinhop/pinhop/pool"
 	"github.com/pinhop/pinhop/resolver"
@@ -96,7 +97,7 @@ func starts(kind string) bool { return kind == "exec" || kind == "shell" || kind
 
 // feed passes on the client's input. It must follow the command, since sshd loses an EOF that overtakes it.
 func (r *relay) feed(input io.Reader) {
-	_, _ = io.Copy(r.far, input) // either side may have closed
+	_ = pump.Copy(r.far, input) // either side may have closed
 	_ = r.far.CloseWrite()
 }
 
@@ -104,10 +105,10 @@ func (r *relay) feed(input io.Reader) {
 func (r *relay) drain(stdout, stderr io.Writer) {
 	var outputs sync.WaitGroup
 	outputs.Go(func() {
-		_, _ = io.Copy(stderr, r.far.Stderr())
+		_ = pump.Copy(stderr, r.far.Stderr())
 		_, _ = io.Copy(io.Discard, r.far.Stderr()) // the two share one window
 	})
-	if _, err := io.Copy(stdout, r.far); err != nil {
+	if err := pump.Copy(stdout, r.far); err != nil {
 		r.send("eow@openssh.com", nil) // so that the command meets a broken pipe too
 		_, _ = io.Copy(io.Discard, r.far)
 	}

@@ -2,13 +2,13 @@ package proxy
 
 import (
 	"context"
-	"io"
 	"net"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/pinhop/pinhop/internal/pump"
 	"github.com/pinhop/pinhop/pool"
 )
 
@@ -17,7 +17,7 @@ import (
 func splice(ctx context.Context, a, b pool.Stream) {
 	ended := make(chan pool.Stream, 2)
 	carry := func(to, from pool.Stream) {
-		_, _ = io.Copy(to, from) // what the other way has in store is still due
+		_ = pump.Copy(to, from) // what the other way has in store is still due
 		_ = to.CloseWrite()
 		ended <- from
 	}

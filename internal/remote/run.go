@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/pump"
 	"github.com/pinhop/pinhop/pool"
 	"github.com/pinhop/pinhop/resolver"
 )
@@ -61,7 +62,7 @@ func (h Host) Run(ctx context.Context, cmd Command) (status int, err error) {
 	go func() {
 		if cmd.Stdin != nil {
 			// A failed write means that the command has stopped reading, which is its right.
-			_, _ = io.Copy(session, Watched(cmd.Stdin, cancel))
+			_ = pump.Copy(session, Watched(cmd.Stdin, cancel))
 		}
 		_ = session.CloseWrite()
 	}()
@@ -70,7 +71,7 @@ func (h Host) Run(ctx context.Context, cmd Command) (status int, err error) {
 		from io.Reader
 	}{{cmd.Stdout, session}, {cmd.Stderr, session.Stderr()}} {
 		draining.Go(func() {
-			if _, err := io.Copy(fault.LimitOutput(stream.to, cmp.Or(cmd.MaxOutput, defaultMaxOutput)), stream.from); err != nil {
+			if err := pump.Copy(fault.LimitOutput(stream.to, cmp.Or(cmd.MaxOutput, defaultMaxOutput)), stream.from); err != nil {
 				cancel(err)
 			}
 		})
