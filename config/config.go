@@ -26,11 +26,11 @@ type Caller struct {
 	Wary bool `json:"wary,omitempty"`
 }
 
-// Self returns the running process as a Caller.
+// Self returns the running process as a Caller. After an error, that has all but its folder.
 func Self() (Caller, error) {
 	dir, err := os.Getwd()
 	if err != nil {
-		return Caller{}, fault.New("cannot tell the current folder: %v", err)
+		return Caller{Env: os.Environ()}, fault.New("cannot tell the current folder: %v", err)
 	}
 	return Caller{Dir: dir, Env: os.Environ()}, nil
 }

@@ -275,3 +275,70 @@ func TestControlPathRefusesMalformedMessagesAndGoesOn(t *testing.T) {
 	wantControlDoor(b)
 	b.Holds(marks{"db": "after"})
 }
+
+func TestSSHsOwnMasterAtThePinnedDoorLosesNoStatusAndNoInput(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	webAndDB(b)
+	withBlock(b)
+	data := noise(b, "noise")
+	b.Run("sh", "-ec", `own="ssh -oControlMaster=auto -oControlPersist=60 -oControlPath=own db"
+		trap '$own -Oexit' EXIT
+		$own 'exec >&- 2>&-; sleep 0.2; cat > "$HOME/got"' < noise
+		for i in $(seq 20); do $own true; done
+		ssh -oControlMaster=auto web true`).Succeeds()
+	if b.Host("db").Read("got") != data {
+		t.Error("the host did not get all of the input")
+	}
+}
+
+func TestClientsOwnSettingsCountAtBothDoors(t *testing.T) {
+	t.Parallel()
+	for _, door := range []string{pinnedDoor, controlDoor} {
+		t.Run(door, func(t *testing.T) {
+			t.Parallel()
+			b := testbed.WithPinhop(t)
+			b.Hosts("db")
+			b.Start(host{Name: "stranger", Unknown: true})
+			b.Write("hosts", "db ansible_host=<db>")
+			block := b.Run("pinhop", "ssh-config", "-i", "hosts").Succeeds().Stdout
+			b.SSHConfig(block + "Host db\nKexAlgorithms sntrup761x25519-sha512@openssh.com")
+			b.Run("sh", "-ec", `mkdir gone; cd gone; rmdir ../gone; ssh db 'echo from nowhere >> "$HOME/marks"'`).Succeeds()
+
+			b.Write("hosts", "db ansible_host=<stranger>")
+			b.Script("askpass", `echo asked >> "$HOME/marks"; echo yes`)
+			b.Setenv("SSH_ASKPASS", "<dir>/askpass")
+			ssh(b, "in a batch", door, "-oBatchMode=yes", "db").Fails("host key")
+			ssh(b, "accepted", door, "-o", "StrictHostKeyChecking accept-new", "db").Succeeds()
+
+			b.SSHConfig(block + "Host db\nSessionType none")
+			idle := b.Command("ssh", door, "db")
+			idle.Stdin = strings.NewReader(`echo in a shell >> "$HOME/marks"` + "\n")
+			logins := b.Host("db").Logins()
+			b.Write("hosts", "db ansible_host=<db> ansible_password=for-a-login-of-its-own")
+			wait := b.Launch(idle)
+			testbed.Await(t, "the login", func() bool { return b.Host("db").Logins() > logins })
+			b.Run("ssh", "-oSessionType=default", "db", "true").Succeeds()
+			b.Run("ssh", "-Oexit", "db").Succeeds()
+			wait().Fails()
+			b.Holds(marks{"db": "from nowhere", "stranger": "accepted"})
+		})
+	}
+}
+
+func TestForwardThatAnotherClientHoldsIsNotShared(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	webAndDB(b)
+	withMaster(b, "db")
+	forward := "-L<nowhere>:2001:" + shouter(b, "tcp", "<nowhere>:0")
+	input, wait, _ := session(b, "first", forward, "db")
+	ssh(b, "second", "-oExitOnForwardFailure=yes", forward, "db").Fails("Address already in use")
+	shouts(b, "<nowhere>:2001", nil, 0)
+	input.Close()
+	wait().Succeeds()
+	if listening(b, "<nowhere>:2001") {
+		t.Error("the forward has outlived its session")
+	}
+	b.Holds(marks{"db": "first"})
+}

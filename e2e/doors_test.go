@@ -47,11 +47,11 @@ func newWay(t *testing.T, client, door string, dropbear bool) *way {
 	w.Write("hosts", "db ansible_host=<db>")
 	w.data = noise(w.bed, "noise")
 	withBlock(w.bed)
-	// The second option is Debian's default, which other builds of ssh do not know.
-	flags := "-oKexAlgorithms=curve25519-sha256 -oIgnoreUnknown=GSSAPIAuthentication "
+	// That option is Debian's default, which other builds of ssh do not know.
+	flags := "-oIgnoreUnknown=GSSAPIAuthentication "
 	switch door {
 	case "plain":
-		w.SSHConfig("Host db\nHostName <db>")
+		w.SSHConfig("Host db\nHostName <db>\nKexAlgorithms curve25519-sha256")
 		w.UseSSH(client, flags)
 	case "pinned":
 		w.UseSSH(client, flags+"-oControlPath=none")

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -10,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
+	"testing"
 
 	"github.com/pinhop/pinhop/internal/testbed"
 )
@@ -107,4 +109,29 @@ func (w *way) forwards() {
 	testbed.Await(w.T, "the forwards to end with ssh", func() bool {
 		return !listening(w.bed, "<nowhere>:2001") && !listening(w.bed, remote)
 	})
+}
+
+func TestWhatSSHSentBeforeItLeftStillArrives(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	webAndDB(b)
+	withBlock(b)
+	target, err := net.Listen("unix", b.Path("target"))
+	testbed.Must(t, err)
+	defer target.Close()
+	input, wait, _ := session(b, "open", pinnedDoor, "-L./near:<dir>/target", "db")
+	sender, err := dialed(b, "<dir>/near")
+	testbed.Must(t, err)
+	receiver, err := target.Accept()
+	testbed.Must(t, err)
+	defer receiver.Close()
+	testbed.Must(t, receiver.(*net.UnixConn).CloseWrite())
+
+	const size = 3 << 20 // more than sshd takes while nobody reads, and less than it and the daemon do
+	_, err = sender.Write(make([]byte, size))
+	testbed.Must(t, errors.Join(err, sender.Close(), input.Close()))
+	wait().Succeeds()
+	if n, err := io.Copy(io.Discard, receiver); n != size {
+		t.Errorf("%d of %d bytes arrived: %v", n, size, err)
+	}
 }

@@ -120,6 +120,7 @@ func newSoak(t *testing.T) *soak {
 	s.Write("tunnel.conf", `ProxyCommand pinhop connect %h %p
 		IdentityFile <keys>/default
 		UserKnownHostsFile <home>/known_hosts
+		KexAlgorithms curve25519-sha256
 		UpdateHostKeys no`)
 	withBlock(s.bed)
 	s.Write("pinhop.yaml", fmt.Sprint("inventory: [hosts]\nidle_timeout: ", *soakIdle))
@@ -176,8 +177,8 @@ func (s *soak) run(session *soakSession, stdin io.Reader, started func()) (err e
 		status, err = s.client.Run(ctx, proxy.Command{Name: name, Line: line, Stdin: stdin, Stdout: output})
 	} else {
 		flags := map[string][]string{"pinned": {"-Snone"}, "tunnel": {"-F<dir>/tunnel.conf"}}[session.door]
-		cmd := s.Command(append(append([]string{"ssh", "-oKexAlgorithms=curve25519-sha256"}, flags...), name, line)...)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, output, &stderr
+		cmd := s.Command(append(append([]string{"ssh"}, flags...), name, line)...)
+		cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdin, output, &stderr, time.Minute
 		if err := cmd.Start(); err != nil {
 			s.T.Error(err)
 			return err

@@ -8,7 +8,7 @@ import (
 
 // maxOpened bounds the channels of one kind that a host has open towards this machine on one
 // connection. Each can cost a descriptor, and a window's worth of memory.
-const maxOpened = 256
+const maxOpened = 1024
 
 // serveChannels hands each channel of a kind that the host opens to serve, on a goroutine of its own,
 // until the connection ends. The channel counts as open until serve returns.

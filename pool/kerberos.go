@@ -39,7 +39,7 @@ func (p *Pool) principalOf(hop *resolver.Hop) string {
 		ctx, cancel := context.WithTimeout(p.ctx, agentPatience)
 		defer cancel()
 		cmd := exec.CommandContext(ctx, klist)
-		cmd.Env, cmd.WaitDelay = append(slices.Clone(system.Env), "LC_ALL=C"), time.Second
+		cmd.Env, cmd.WaitDelay = append(slices.Clone(system.Env), "LC_ALL=C"), 20*time.Second
 		out, _ := cmd.CombinedOutput() // it fails without a ticket
 		if file := listedFile.FindStringSubmatch(string(out)); file != nil {
 			read.Add(file[1] + file[2])

@@ -33,6 +33,8 @@ type call struct {
 	req  *wire.Request
 	// person gets the questions and warnings.
 	person pool.Asker
+	// sshFlags are those of the ssh at either door of the block.
+	sshFlags []string
 
 	input   *io.PipeReader
 	answers chan *wire.Answer
@@ -261,7 +263,7 @@ func (c *call) route(purpose resolver.Purpose, user string) (*resolver.Route, er
 	if err != nil {
 		return nil, err
 	}
-	req.User = user
+	req.User, req.SSHFlags = user, c.sshFlags
 	route, err := c.resolver.Resolve(c.ctx, cfg, req)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,23 +16,20 @@ import (
 	"github.com/pinhop/pinhop/pool"
 )
 
-// A forward is one -L, -R or -D that a master carries. Clients that ask for the same one share it. It
-// lasts as long as they do, as with plain ssh; after `ssh -O forward`, until it is cancelled.
+// A forward is one -L, -R or -D that a master carries. It lasts as long as its client does, as with plain
+// ssh; after `ssh -O forward`, until it is cancelled.
 type forward struct {
-	*visit  // of the first who asked, with a context of the forward's own
+	*visit  // of its client, with a context of the forward's own
 	spec    mux.Forward
 	options peer.Options
+	holder  *control           // nil after `ssh -O forward`
 	cut     context.CancelFunc // ends the connections that it has accepted
 
-	ready chan struct{} // closed once the next three are set
+	ready chan struct{} // closed once the next two are set
 	port  int           // if the host chose it
 	close func()
-	err   error
 
-	// These are guarded by master.mu.
-	holders map[*control]bool
-	kept    bool
-	open    int // its connections, and its listener
+	open int // its connections, and its listener; guarded by master.mu
 }
 
 // openForward returns the port, if it was the host's to choose.
@@ -42,32 +40,35 @@ func (c *control) openForward(spec mux.Forward) (port int, err error) {
 	} else if c.refusal != "" { // it hears of that with its session, and then makes the forward itself
 		return 0, nil
 	}
-	m, key := c.master, c.keyOf(spec)
-	if key.Remote && key.Listen.Path == "" && key.Listen.Port == 0 && !kept { // each is a port of its own
-		key.Listen.Port = -c.client.PID<<8 - len(c.held)
+	spec = c.keyOf(spec)
+	if f := c.master.forwardFor(spec); kept && f != nil && f.holder == nil {
+		return f.port, nil
 	}
-	m.mu.Lock()
-	f, found := m.forwards[key]
-	if !found {
-		f = c.newForward(key, options)
-		m.forwards[key] = f
+	ctx, cut := context.WithCancel(c.master.ctx)
+	own := *c.visit
+	own.call = &call{daemon: c.daemon, ctx: ctx, req: c.req, person: c.person, sshFlags: c.sshFlags}
+	f := &forward{visit: &own, spec: spec, options: options, cut: cut, ready: make(chan struct{}), open: 1}
+	if !kept {
+		f.holder, c.held = c, append(c.held, f)
 	}
-	if f.kept = f.kept || kept; !kept {
-		f.holders[c], c.held = true, append(c.held, f)
-	}
-	m.mu.Unlock()
-	if !found {
-		f.start()
-	}
-	if <-f.ready; f.err != nil {
-		f.stop()
-		if !kept { // ssh now tries them all itself, and knows what to do about a failure
-			c.refusal = f.err.Error()
+	if err := f.start(); err != nil {
+		if cut(); !kept { // ssh now tries them all itself, and knows what to do about a failure
+			c.refusal = "pinhop leaves the forwards to ssh, which now connects by itself"
 			c.dropForwards(true)
 		}
-		return 0, fault.New("pinhop: %v", f.err)
+		return 0, fault.New("pinhop: %v", err)
 	}
 	return f.port, nil
+}
+
+// forwardFor returns the oldest that was asked for in these words, or nil.
+func (m *master) forwardFor(spec mux.Forward) *forward {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if i := slices.IndexFunc(m.forwards, func(f *forward) bool { return f.spec == spec }); i >= 0 {
+		return m.forwards[i]
+	}
+	return nil
 }
 
 // keyOf makes the local sockets of a forward absolute.
@@ -80,43 +81,40 @@ func (c *control) keyOf(spec mux.Forward) mux.Forward {
 	return spec
 }
 
-func (c *control) newForward(spec mux.Forward, options peer.Options) *forward {
-	ctx, cut := context.WithCancel(c.master.ctx)
-	own := *c.visit
-	own.call = &call{daemon: c.daemon, ctx: ctx, req: c.req, person: c.person}
-	return &forward{visit: &own, spec: spec, options: options, cut: cut, ready: make(chan struct{}), holders: map[*control]bool{}, open: 1}
-}
-
-func (f *forward) start() {
+func (f *forward) start() (err error) {
 	defer close(f.ready)
 	var stop func()
 	if at := f.spec.Listen; f.spec.Remote {
-		at.Port = max(at.Port, 0)
 		if onWire, special := map[string]string{"": "localhost", "*": ""}[at.Host]; special {
 			at.Host = onWire
 		}
-		if f.port, stop, f.err = f.listen(at.Network(), at.String(), f.inbound, f.lost); at.Port != 0 {
+		if f.port, stop, err = f.listen(at.Network(), at.String(), f.inbound, f.lost); at.Port != 0 {
 			f.port = 0
 		}
 	} else {
-		stop, f.err = listenLocally(f.ctx, at, f.options, f.outbound)
+		stop, err = listenLocally(f.ctx, at, f.options, f.outbound)
 	}
+	if err != nil {
+		f.close = func() {}
+		return err
+	}
+	m := f.master
 	f.close = sync.OnceFunc(func() {
-		if stop != nil {
-			stop()
-		}
+		m.mu.Lock()
+		m.forwards = slices.DeleteFunc(m.forwards, func(other *forward) bool { return other == f })
+		m.mu.Unlock()
+		stop()
 		f.count(-1)
 	})
+	m.mu.Lock()
+	m.forwards = append(m.forwards, f)
+	m.mu.Unlock()
 	context.AfterFunc(f.ctx, f.close)
+	return nil
 }
 
 // stop closes the listener. The connections that it has accepted go on.
 func (f *forward) stop() {
-	f.master.mu.Lock()
-	if f.master.forwards[f.spec] == f {
-		delete(f.master.forwards, f.spec)
-	}
-	f.master.mu.Unlock()
 	<-f.ready
 	f.close()
 }
@@ -130,40 +128,26 @@ func (f *forward) count(change int) {
 	}
 }
 
-// lost ends the clients of a forward whose host has gone.
+// lost ends the client of a forward whose host has gone.
 func (f *forward) lost(err error) {
-	f.stop()
-	f.master.mu.Lock()
-	defer f.master.mu.Unlock()
-	for c := range f.holders {
-		c.cut(err)
+	if f.stop(); f.holder != nil {
+		f.holder.cut(err)
 	}
 }
 
-// dropForwards lets go of the client's own forwards. With abrupt, their connections end too.
+// dropForwards ends the client's own forwards. With abrupt, their connections end too.
 func (c *control) dropForwards(abrupt bool) {
 	for _, f := range c.held {
-		c.master.mu.Lock()
-		delete(f.holders, c)
-		last := len(f.holders) == 0 && !f.kept
-		if last && c.master.forwards[f.spec] == f {
-			delete(c.master.forwards, f.spec)
-		}
-		c.master.mu.Unlock()
-		if last && abrupt {
+		if abrupt {
 			f.cut()
 		}
-		if last {
-			f.stop()
-		}
+		f.stop()
 	}
 	c.held = nil
 }
 
 func (c *control) cancelForward(spec mux.Forward) error {
-	c.master.mu.Lock()
-	f := c.master.forwards[c.keyOf(spec)]
-	c.master.mu.Unlock()
+	f := c.master.forwardFor(c.keyOf(spec))
 	if f == nil {
 		return fault.New("pinhop carries no such forward for %q", c.req.Name)
 	}

@@ -44,7 +44,7 @@ func (c *control) borrow(request mux.Request, n int) (files []*stdio.File, giveB
 // session serves a command, a shell, a subsystem or -N on the client's own descriptors.
 func (c *control) session(request mux.Request) {
 	var options peer.Options
-	if len(c.held) > 0 || c.line.Mentions("Nfw", "SessionType", "ForkAfterAuthentication", "Tunnel") {
+	if asked := request.Session; len(c.held) > 0 || asked.Command == "" && !asked.Terminal || c.line.Mentions("Nfw", "SessionType", "ForkAfterAuthentication", "Tunnel") {
 		options = c.consider()
 	}
 	files, giveBack := c.borrow(request, 3)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -60,13 +61,13 @@ func (c *call) pinned() error {
 	if v.master != nil {
 		defer context.AfterFunc(v.master.ctx, func() { cut(v.master.ended()) })()
 	}
-	serving.Go(func() { v.serveListens(ctx, server, requests, cut) })
+	serving.Go(func() { v.serveListens(server, requests, cut) })
 	for channel := range channels {
 		switch kind := channel.ChannelType(); kind {
 		case "session":
 			serving.Go(func() { v.pinnedSession(ctx, channel) })
 		case "direct-tcpip", "direct-streamlocal@openssh.com":
-			serving.Go(func() { v.pinnedDial(ctx, channel) })
+			serving.Go(func() { v.pinnedDial(channel) })
 		default:
 			_ = channel.Reject(ssh.UnknownChannelType, "pinhop does not relay "+kind+" channels") // ssh may have left
 		}
@@ -135,6 +136,7 @@ func (v *visit) pinnedSession(ctx context.Context, channel ssh.NewChannel) {
 func (v *visit) relayChannel(ctx context.Context, rec *record, r *relay, near ssh.Channel, first *ssh.Request, rest <-chan *ssh.Request) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	var fed atomic.Bool
 	queue := make(chan *ssh.Request, maxQueued)
 	queue <- first
 	go func() { // never waits for the host, so that it sees the client leave
@@ -149,7 +151,12 @@ func (v *visit) relayChannel(ctx context.Context, rec *record, r *relay, near ss
 		}
 	}()
 	go func() {
-		feed := sync.OnceFunc(func() { go r.feed(near) })
+		feed := sync.OnceFunc(func() {
+			go func() {
+				r.feed(near)
+				fed.Store(true)
+			}()
+		})
 		for request := range queue {
 			if v.passRequest(request, r) && starts(request.Type) {
 				feed()
@@ -158,11 +165,16 @@ func (v *visit) relayChannel(ctx context.Context, rec *record, r *relay, near ss
 	}()
 	exit, err := r.carry(ctx, rec, func() (*ssh.Request, error) {
 		r.drain(near, near.Stderr())
-		_ = near.CloseWrite() // ssh may have left
+		// An ssh that is a master closes a channel as soon as both ways have ended, and the library agrees
+		// at once, which loses the status. So the end of the output waits, unless the input may be waiting for it.
+		if !fed.Load() && !v.line.Mentions("M", "ControlMaster") {
+			_ = near.CloseWrite() // ssh may have left, here and below
+		}
 		return r.outcome()
 	})
 	if exit != nil {
 		_, _ = near.SendRequest(exit.Type, false, exit.Payload)
+		_ = near.CloseWrite()
 	}
 	return err
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/descriptors"
 	"github.com/pinhop/pinhop/internal/fault"
-	"github.com/pinhop/pinhop/internal/mux"
 	"github.com/pinhop/pinhop/internal/sshblock"
 	"github.com/pinhop/pinhop/internal/wire"
 	"github.com/pinhop/pinhop/resolver"
@@ -43,7 +42,7 @@ type master struct {
 	idleSince time.Time // zero while in use, which `ssh -O check` is not
 	idleFor   time.Duration
 	stopped   bool
-	forwards  map[mux.Forward]*forward
+	forwards  []*forward
 	hops      map[string]*resolver.Hop // the last that it served, by forwarded agent
 }
 
@@ -97,7 +96,7 @@ func (d *daemon) joinMaster(req *wire.Request, user string, hop *resolver.Hop) (
 		return nil, err
 	}
 	m := &master{daemon: d, path: path, req: *req, user: user, unlink: unlink, users: 1,
-		forwards: map[mux.Forward]*forward{}, hops: map[string]*resolver.Hop{}}
+		hops: map[string]*resolver.Hop{}}
 	m.req.Caller.Env = nil
 	m.program, _ = os.Stat(req.Control.Program) // without it, an upgrade shows only once this one is idle
 	m.ctx, m.end = context.WithCancel(d.life)
@@ -170,7 +169,7 @@ func (all *masters) watch(ctx context.Context) {
 func (m *master) done(outdated bool) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	kept := slices.ContainsFunc(slices.Collect(maps.Values(m.forwards)), func(f *forward) bool { return f.kept })
+	kept := slices.ContainsFunc(m.forwards, func(f *forward) bool { return f.holder == nil })
 	return !kept && (outdated || m.users == 0 && time.Since(m.idleSince) >= m.idleFor)
 }
 
@@ -220,7 +219,7 @@ func (m *master) served(hop *resolver.Hop) {
 func (m *master) exit() {
 	m.stop()
 	m.mu.Lock()
-	hops, forwards := slices.Collect(maps.Values(m.hops)), slices.Collect(maps.Values(m.forwards))
+	hops, forwards := slices.Collect(maps.Values(m.hops)), slices.Clone(m.forwards)
 	m.mu.Unlock()
 	m.end()
 	for _, hop := range hops {

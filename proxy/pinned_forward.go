@@ -30,14 +30,22 @@ func placeIn(kind string, data []byte) (mux.Place, error) {
 	return mux.Place{}, fault.New("a malformed %s", kind)
 }
 
+// lasting outlives the client, since what it sent before it left may still be on its way through the daemon.
+func (v *visit) lasting() context.Context {
+	if v.master != nil {
+		return v.master.ctx
+	}
+	return v.life
+}
+
 // pinnedDial serves one connection of -L, -D or -W.
-func (v *visit) pinnedDial(ctx context.Context, channel ssh.NewChannel) {
+func (v *visit) pinnedDial(channel ssh.NewChannel) {
 	to, err := placeIn(channel.ChannelType(), channel.ExtraData())
 	if err == nil {
-		err = v.dial(ctx, to.Network(), to.String(), func(far pool.Stream) {
+		err = v.dial(v.ctx, to.Network(), to.String(), func(far pool.Stream) {
 			if near, requests, err := channel.Accept(); err == nil {
 				defer near.Close()
-				splice(ctx, newPlainChannel(near, requests), far)
+				splice(v.lasting(), newPlainChannel(near, requests), far)
 			}
 		})
 	}
@@ -53,7 +61,7 @@ func (v *visit) pinnedDial(ctx context.Context, channel ssh.NewChannel) {
 
 // serveListens answers the client's global requests, of which it grants those of -R. If the host of one
 // is lost, so is the client's connection: whatever watches ssh can then start it again.
-func (v *visit) serveListens(ctx context.Context, client ssh.Conn, requests <-chan *ssh.Request, lost func(error)) {
+func (v *visit) serveListens(client ssh.Conn, requests <-chan *ssh.Request, lost func(error)) {
 	stops := map[mux.Place]func(){}
 	for request := range requests {
 		kind, cancels := strings.CutPrefix(request.Type, "cancel-")
@@ -68,7 +76,7 @@ func (v *visit) serveListens(ctx context.Context, client ssh.Conn, requests <-ch
 			}
 			_ = request.Reply(found, nil)
 		default:
-			if at, stop := v.pinnedListen(ctx, client, request, at, lost); stop != nil {
+			if at, stop := v.pinnedListen(client, request, at, lost); stop != nil {
 				stops[at] = stop
 			}
 		}
@@ -78,14 +86,17 @@ func (v *visit) serveListens(ctx context.Context, client ssh.Conn, requests <-ch
 	}
 }
 
-func (v *visit) pinnedListen(ctx context.Context, client ssh.Conn, request *ssh.Request, at mux.Place, lost func(error)) (mux.Place, func()) {
+func (v *visit) pinnedListen(client ssh.Conn, request *ssh.Request, at mux.Place, lost func(error)) (mux.Place, func()) {
 	replied := make(chan struct{}) // ssh refuses a connection to a port that it has not been told of
 	defer close(replied)
 	port, stop, err := v.listen(at.Network(), at.String(), func(far pool.Stream, origin string) {
-		<-replied
+		if <-replied; v.master != nil {
+			v.master.join()
+			defer v.master.leave()
+		}
 		if near, requests, err := client.OpenChannel(forwarded(at, origin)); err == nil {
 			defer near.Close()
-			splice(ctx, newPlainChannel(near, requests), far)
+			splice(v.lasting(), newPlainChannel(near, requests), far)
 		}
 	}, lost)
 	var reply []byte

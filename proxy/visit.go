@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/pinhop/pinhop/internal/fault"
@@ -24,7 +25,11 @@ type visit struct {
 }
 
 func (c *call) visit(door string, client *peer.Process) *visit {
-	return &visit{call: c, door: door, client: client, line: client.CommandLine(),
+	line := client.CommandLine()
+	if c.sshFlags = line.Settings; line.Mentions("", "BatchMode") {
+		c.person.Ask = func(context.Context, string, bool) (string, error) { return "", errors.New("BatchMode forbids asking") }
+	}
+	return &visit{call: c, door: door, client: client, line: line,
 		options: sync.OnceValues(func() (peer.Options, error) { return client.Options(c.ctx) })}
 }
 

@@ -50,6 +50,8 @@ type Request struct {
 	// User and Port, if set, beat every other source.
 	User string
 	Port int
+	// SSHFlags are those of an ssh client. The ones that say how to reach a host and judge its key beat every other source.
+	SSHFlags []string
 	// DelegatedBy is the play's host, when Name is a task's delegate_to.
 	DelegatedBy string
 	// Inventory, if set, is used in place of the inventory that the configuration names.

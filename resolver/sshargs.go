@@ -50,6 +50,20 @@ func (a *sshArgs) add(key, value string, by Var) {
 	a.options = append(a.options, option{key, value, by})
 }
 
+// fromClients are the options that are taken from an ssh client's command line. The others are that client's
+// own business, or would choose the host or the credentials, which is the inventory's.
+var fromClients = strings.Fields(`addressfamily bindaddress bindinterface connecttimeout connectionattempts serveraliveinterval
+	serveralivecountmax stricthostkeychecking userknownhostsfile globalknownhostsfile revokedhostkeys knownhostscommand
+	ciphers macs kexalgorithms hostkeyalgorithms pubkeyacceptedalgorithms casignaturealgorithms requiredrsasize
+	preferredauthentications pubkeyauthentication passwordauthentication kbdinteractiveauthentication`)
+
+func (a *sshArgs) addClients(flags []string) error {
+	var all sshArgs
+	err := all.parse(flags, Var{Name: "ssh", Source: fromCommandLine})
+	a.options = append(a.options, slices.DeleteFunc(all.options, func(o option) bool { return !slices.Contains(fromClients, o.key) })...)
+	return err
+}
+
 // first returns the earliest option with one of these keys, which is the one that ssh would use.
 func (a *sshArgs) first(keys ...string) (option, bool) {
 	if i := slices.IndexFunc(a.options, func(o option) bool { return slices.Contains(keys, o.key) }); i >= 0 {

@@ -111,13 +111,13 @@ func (j *job) sshConfig(host string, args *sshArgs) (sshValues, error) {
 		defer cancel()
 		var stdout, stderr bytes.Buffer
 		cmd := exec.CommandContext(ctx, ssh, argv...)
-		cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = j.cfg.Caller.Dir, &stdout, &stderr, time.Second
+		cmd.Dir, cmd.Stdout, cmd.Stderr = j.cfg.Caller.Dir, &stdout, &stderr
+		cmd.WaitDelay = 20 * time.Second // with hundreds at once, reading the output can lag by seconds
 		cmd.Env = append(slices.Clone(j.cfg.Caller.Env), sshblock.InsideVariable+"=1")
-		if err := cmd.Start(); err != nil {
-			return nil, fault.New("cannot run `ssh -G` for the settings of %q: %v", host, err)
-		}
-		if err := cmd.Wait(); err != nil {
+		if err := cmd.Run(); err != nil && cmd.ProcessState.ExitCode() > 0 {
 			return nil, sshRejects(host, args, stderr.String(), err)
+		} else if err != nil {
+			return nil, fault.New("cannot run `ssh -G` for the settings of %q: %v", host, cmp.Or(ctx.Err(), err))
 		}
 		read.Add(ssh)
 		read.Add(filepath.Join(j.sshHome(), ".ssh/config"))

@@ -81,6 +81,7 @@ func (t *targetVars) commandLine() *sshArgs {
 		}
 	}
 
+	t.fail(args.addClients(t.req.SSHFlags))
 	if t.req.Port != 0 {
 		args.add("port", strconv.Itoa(t.req.Port), Var{Source: fromCommandLine})
 	}

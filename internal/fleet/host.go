@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -137,16 +136,26 @@ func (h *Host) session(ctx context.Context, offer ssh.NewChannel, user string) {
 		}
 		cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command.Line)
 		cmd.Dir, cmd.Env = h.Dir, []string{"PATH=/usr/bin:/bin", "HOME=" + h.Dir, "HOST=" + h.Name, "USER=" + user}
-		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = channel, channel.Stderr(), time.Second
-		stdin, err := cmd.StdinPipe()
-		if err != nil {
+		stdin, inErr := cmd.StdinPipe()
+		stdout, outErr := cmd.StdoutPipe()
+		stderr, errErr := cmd.StderrPipe()
+		if errors.Join(inErr, outErr, errErr) != nil || cmd.Start() != nil {
 			return
+		}
+		var outputs sync.WaitGroup
+		for to, from := range map[io.Writer]io.ReadCloser{channel: stdout, channel.Stderr(): stderr} {
+			outputs.Go(func() {
+				defer from.Close()
+				defer context.AfterFunc(ctx, func() { from.Close() })() // a child of the command may hold it open
+				_, _ = io.Copy(to, from)
+			})
 		}
 		h.running.Go(func() {
 			_, _ = io.Copy(stdin, channel) // the command need not read it all
 			stdin.Close()
 		})
-		if _ = cmd.Run(); cmd.ProcessState.ExitCode() >= 0 {
+		outputs.Wait()
+		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() >= 0 {
 			_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(cmd.ProcessState.ExitCode())}))
 		}
 		return

@@ -11,6 +11,8 @@ import (
 type CommandLine struct {
 	Host    string // the destination without its user
 	Control string // the command of -O
+	// Settings are its -o, and those flags that stand for an option of the connection.
+	Settings []string
 
 	letters string   // of its flags
 	options []string // the names of those that -o sets to something other than "no", in lower case
@@ -42,6 +44,11 @@ func (p *Process) CommandLine() (line CommandLine) {
 			line.Host, found = hostIn(word), true
 		default:
 			i := strings.IndexAny(word, withValue)
+			for _, family := range []string{"4", "6"} {
+				if at := strings.Index(word, family); at > 0 && (i < 0 || at < i) {
+					line.Settings = append(line.Settings, "-"+family)
+				}
+			}
 			if i < 0 {
 				line.letters += word[1:]
 				continue
@@ -49,6 +56,9 @@ func (p *Process) CommandLine() (line CommandLine) {
 			value := word[i+1:]
 			if line.letters += word[1 : i+1]; value == "" && len(args) > 0 {
 				value, args = args[0], args[1:]
+			}
+			if strings.Contains("obBcm", word[i:i+1]) {
+				line.Settings = append(line.Settings, "-"+word[i:i+1], value)
 			}
 			switch word[i] {
 			case 'O':

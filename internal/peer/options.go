@@ -38,7 +38,7 @@ func (p *Process) Options(ctx context.Context) (Options, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute) // Match exec may take its time
 	defer cancel()
 	cmd := exec.CommandContext(ctx, p.Program, append([]string{"-G"}, p.Args[1:]...)...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = p.Caller.Dir, p.Caller.Env, time.Second
+	cmd.Dir, cmd.Env, cmd.WaitDelay = p.Caller.Dir, p.Caller.Env, 20*time.Second
 	if strings.HasSuffix(cmd.Dir, " (deleted)") {
 		cmd.Dir = "/"
 	}

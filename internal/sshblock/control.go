@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/textfile"
@@ -18,9 +19,10 @@ const (
 	// controlTokens follow the prefix. %C alone runs the host and the port together, so that
 	// `ssh -p 2222 web` would find the socket of web22.
 	controlTokens = "%C%p"
-	prefixSize    = 8
-	maxName       = prefixSize + 2*sha1.Size + len("65535")
-	maxPath       = 103 // of a socket, on macOS
+	prefixSize    = 6
+	// maxName has room for what `ssh -M` adds to the name before it finds the socket taken.
+	maxName = prefixSize + 2*sha1.Size + len("65535") + 17
+	maxPath = len(syscall.RawSockaddrUnix{}.Path) - 1
 )
 
 // controlFolder returns the folder for the ControlPaths, and whether it lies where others can write.

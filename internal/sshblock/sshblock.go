@@ -84,6 +84,7 @@ func Text(hosts, connect []string, caller config.Caller) string {
     CanonicalizeHostname no
     HostKeyAlias %s
     HostKeyAlgorithms ssh-ed25519
+    KexAlgorithms curve25519-sha256
     Ciphers aes128-gcm@openssh.com
     UserKnownHostsFile %s
     StrictHostKeyChecking yes
