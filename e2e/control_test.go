@@ -281,7 +281,7 @@ func TestSSHsOwnMasterAtThePinnedDoorLosesNoStatusAndNoInput(t *testing.T) {
 	b := testbed.WithPinhop(t)
 	webAndDB(b)
 	withBlock(b)
-	data := noise(b, "noise")
+	data := noise(b)
 	b.Run("sh", "-ec", `own="ssh -oControlMaster=auto -oControlPersist=60 -oControlPath=own db"
 		trap '$own -Oexit' EXIT
 		$own 'exec >&- 2>&-; sleep 0.2; cat > "$HOME/got"' < noise

@@ -45,7 +45,7 @@ func newWay(t *testing.T, client, door string, dropbear bool) *way {
 	w := &way{bed: testbed.WithPinhop(t), door: door, dropbear: dropbear}
 	w.Start(host{Name: "db", Dropbear: dropbear, Alias: "deploy"})
 	w.Write("hosts", "db ansible_host=<db>")
-	w.data = noise(w.bed, "noise")
+	w.data = noise(w.bed)
 	withBlock(w.bed)
 	// That option is Debian's default, which other builds of ssh do not know.
 	flags := "-oIgnoreUnknown=GSSAPIAuthentication "

@@ -10,10 +10,10 @@ import (
 )
 
 // noise writes a file that holds every byte value and fills several SSH windows.
-func noise(b *bed, name string) string {
+func noise(b *bed) string {
 	data := make([]byte, 5<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
-	testbed.Must(b.T, os.WriteFile(b.Path(name), data, 0o600))
+	testbed.Must(b.T, os.WriteFile(b.Path("noise"), data, 0o600))
 	return string(data)
 }
 
@@ -27,7 +27,7 @@ func TestFilesArriveWholeByEveryMethod(t *testing.T) {
 			scp ansible_host=<scp> ansible_ssh_transfer_method=scp
 			bare ansible_host=<bare>
 			`)
-		data := noise(b, "noise")
+		data := noise(b)
 		b.Playbook(`
 			- hosts: all
 			  tasks:
@@ -170,7 +170,7 @@ func TestSynchronizeTakesTheRouteAndChecksTheKey(t *testing.T) {
 		b.Write("hosts.map", "<db> db")
 		b.Trust("db", "db")
 		b.Write("pinhop.yaml", "hosts_files: [hosts.map]")
-		data := noise(b, "noise")
+		data := noise(b)
 		b.Playbook(`
 			- hosts: all
 			  tasks:

@@ -57,7 +57,7 @@ func (p *Process) CommandLine() (line CommandLine) {
 			if line.letters += word[1 : i+1]; value == "" && len(args) > 0 {
 				value, args = args[0], args[1:]
 			}
-			if strings.Contains("obBcm", word[i:i+1]) {
+			if strings.ContainsAny(word[i:i+1], "obBcm") {
 				line.Settings = append(line.Settings, "-"+word[i:i+1], value)
 			}
 			switch word[i] {
