@@ -342,3 +342,21 @@ func TestForwardThatAnotherClientHoldsIsNotShared(t *testing.T) {
 	}
 	b.Holds(marks{"db": "first"})
 }
+
+func TestStoppedClientsTerminalIsLeftToTheShell(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	webAndDB(b)
+	withMaster(b, "db")
+	term := onTerminal(t, b, "PS1=ready> ", "sh", "-i")
+	term.answer("ready>", `ssh db 'echo sta""rted; cat >> "$HOME/marks"'`+"\n")
+	term.answer("started", "\x1a")
+	for i := range 5 { // the daemon and the shell would race for each line
+		term.answer(map[bool]string{true: "Stopped", false: fmt.Sprint("shell", i-1)}[i == 0], fmt.Sprintf("echo sh''ell%d\n", i))
+	}
+	term.answer("shell4", "fg; exit\n")
+	testbed.Await(t, "ssh to go on", func() bool { return strings.Count(term.screen(), "ssh db") > 2 })
+	term.answer("", "typed\n\x04")
+	testbed.Must(t, term.wait())
+	b.Holds(marks{"db": "typed"})
+}

@@ -97,6 +97,16 @@ func TestClientSaysNothingToAnotherUsersSocket(t *testing.T) {
 	testbed.Must(t, os.Remove(socket))
 }
 
+func TestControlPathSaysNothingToAnotherUser(t *testing.T) {
+	b := withSharedFolder(t)
+	throughTheBlock(b).Succeeds()
+	// As if the modes of the folder and the socket were no bar.
+	b.Run("sh", "-ec", `ln "$(ssh -F block -G db | sed -n 's/^controlpath //p')" tmp/socket; chmod 777 tmp/socket`).Succeeds()
+	const listen = `python3 -c 'import socket; s = socket.socket(socket.AF_UNIX); s.connect("tmp/socket"); print("heard", len(s.recv(99)))'`
+	b.Run("sh", "-c", listen).Succeeds("heard 12")
+	asStranger(b, listen).Succeeds("heard 0")
+}
+
 func TestKeptPythonRunsNothingFromAFolderThatAnotherUserHasRemade(t *testing.T) {
 	b := withSharedFolder(t)
 	testbed.Program(t, "ansible-playbook")
