@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
@@ -48,7 +50,7 @@ func (b *hopBuilder) credentials() (err error) {
 		}
 	}
 	b.Algorithms = Algorithms{
-		Ciphers: b.values.list("ciphers"), MACs: b.values.list("macs"), KeyExchanges: b.values.list("kexalgorithms"),
+		Ciphers: b.ciphers(), MACs: b.values.list("macs"), KeyExchanges: b.values.list("kexalgorithms"),
 		HostKeys: b.values.list("hostkeyalgorithms"), UserKeys: b.values.list("pubkeyacceptedalgorithms"),
 		CASignatures: b.values.list("casignaturealgorithms"), MinRSABits: b.number("requiredrsasize"),
 	}
@@ -202,4 +204,14 @@ func (b *hopBuilder) knownHostsFiles(key string) ([]string, error) {
 		paths = append(paths, path)
 	}
 	return paths, nil
+}
+
+// ciphers keeps an order that the user chose. In ssh's own, those that this CPU accelerates go first.
+func (b *hopBuilder) ciphers() []string {
+	ciphers := b.values.list("ciphers")
+	if b.values.one("ciphers") == b.defaults.one("ciphers") && (cpu.X86.HasAES && cpu.X86.HasPCLMULQDQ || cpu.ARM64.HasAES && cpu.ARM64.HasPMULL) {
+		rank := map[string]int{"aes128-gcm@openssh.com": -2, "aes256-gcm@openssh.com": -1}
+		slices.SortStableFunc(ciphers, func(a, b string) int { return rank[a] - rank[b] })
+	}
+	return ciphers
 }

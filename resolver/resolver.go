@@ -18,6 +18,7 @@ type Resolver struct {
 	inventories *inventory.Reader
 	hostsFiles  *stamp.Cache[hostsFile]
 	sshConfigs  *stamp.Cache[sshValues]
+	common      *commonSettings
 	dns         *dnsClient
 }
 
@@ -27,6 +28,7 @@ func New() *Resolver {
 		inventories: inventory.NewReader(),
 		hostsFiles:  stamp.NewCache[hostsFile](64),
 		sshConfigs:  stamp.NewCache[sshValues](8192),
+		common:      &commonSettings{byLine: stamp.NewCache[*template](1024)},
 		dns:         newDNSClient(),
 	}
 }

@@ -100,17 +100,25 @@ func (j *job) sshConfig(host string, args *sshArgs) (sshValues, error) {
 			argv = append(argv, "-o", o.key+"="+o.value)
 		}
 	}
-	argv = append(argv, "--", host)
 
 	ssh := program.Find(j.cfg.Caller, "ssh")
 	if ssh == "" {
 		return j.withoutSSH(host, args)
 	}
-	return j.sshConfigs.Get(fmt.Sprintf("%q %q", ssh, argv), func(read *stamp.Set) (sshValues, error) {
+	line := fmt.Sprintf("%q %q", ssh, argv)
+	if values, found := j.common.valuesFor(line, host); found {
+		return values, nil
+	}
+	return j.sshConfigs.Get(line+host, func(read *stamp.Set) (sshValues, error) {
+		defer j.common.takeTurn(line)()
+		if values, found := j.common.valuesFor(line, host); found {
+			read.Volatile()
+			return values, nil
+		}
 		ctx, cancel := context.WithTimeout(j.ctx, time.Minute) // Match exec may take its time
 		defer cancel()
 		var stdout, stderr bytes.Buffer
-		cmd := exec.CommandContext(ctx, ssh, argv...)
+		cmd := exec.CommandContext(ctx, ssh, slices.Concat(argv, []string{"--", host})...)
 		cmd.Dir, cmd.Stdout, cmd.Stderr = j.cfg.Caller.Dir, &stdout, &stderr
 		cmd.WaitDelay = 20 * time.Second // with hundreds at once, reading the output can lag by seconds
 		cmd.Env = append(slices.Clone(j.cfg.Caller.Env), sshblock.InsideVariable+"=1")
@@ -124,14 +132,18 @@ func (j *job) sshConfig(host string, args *sshArgs) (sshValues, error) {
 		if varies.MatchString(strings.Join(argv, "\n")) {
 			read.Volatile()
 		}
+		var texts []string
 		for _, match := range readingConfig.FindAllStringSubmatch(stderr.String(), -1) {
-			j.watchConfig(match[1], read)
+			texts = append(texts, j.watchConfig(match[1], read))
 		}
 		values := sshValues{}
 		for line := range strings.Lines(stdout.String()) {
 			key, text, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
 			key = strings.ToLower(key)
 			values[key] = append(values[key], text)
+		}
+		if len(texts) > 0 && treatsHostsAlike(ssh) { // without the former, ssh has not said what it read
+			j.common.learn(line, host, values, append(texts, argv...), read)
 		}
 		return values, nil
 	})
@@ -145,7 +157,8 @@ var (
 )
 
 // watchConfig adds to read a file that ssh read, and the folders where new files would be included.
-func (j *job) watchConfig(path string, read *stamp.Set) {
+// It returns the file's text, less the block's own tests.
+func (j *job) watchConfig(path string, read *stamp.Set) string {
 	read.Add(path)
 	data, err := os.ReadFile(path)
 	text := sshblock.WithoutOwnTests(string(data))
@@ -169,6 +182,7 @@ func (j *job) watchConfig(path string, read *stamp.Set) {
 			}
 		}
 	}
+	return text
 }
 
 func sshRejects(host string, args *sshArgs, stderr string, cause error) error {

@@ -26,10 +26,15 @@ const (
 	HostKeyAlias = "pinhop-daemon"
 )
 
-var ownTests = regexp.MustCompile(regexp.QuoteMeta(outsideOnly) + `( exec "test -O [^"]*")?`)
+var ownTests = regexp.MustCompile(`originalhost \S+ ` + regexp.QuoteMeta(outsideOnly) + `( exec "test -O [^"]*")?`)
 
-// WithoutOwnTests returns an ssh_config less the block's commands, whose outcome never varies inside pinhop.
-func WithoutOwnTests(text string) string { return ownTests.ReplaceAllString(text, "") }
+// Never is what WithoutOwnTests leaves of the block's criteria.
+const Never = "!all"
+
+// WithoutOwnTests returns an ssh_config as it reads inside pinhop, where the block's Match lines never hold.
+func WithoutOwnTests(text string) string {
+	return strings.ReplaceAll(ownTests.ReplaceAllString(text, Never), outsideOnly, "")
+}
 
 // KnownHosts returns the file that holds the daemon's public host key.
 func KnownHosts(stateDir string) string { return filepath.Join(stateDir, "door_known_hosts") }

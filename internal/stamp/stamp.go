@@ -83,16 +83,27 @@ func NewCache[V any](size int) *Cache[V] {
 	return &Cache[V]{entries}
 }
 
+// Kept returns the value under key, if there is one and its files are as they were.
+func (c *Cache[V]) Kept(key string) (value V, found bool) {
+	if e, ok := c.entries.Get(key); ok && e.read.Fresh() {
+		return e.value, true
+	}
+	return value, false
+}
+
+// Keep stores a value that came from the files in read, which must not be added to any more.
+func (c *Cache[V]) Keep(key string, value V, read *Set) { c.entries.Add(key, entry[V]{value, read}) }
+
 // Get returns the result for key, calling load unless the files that it added last time are
 // unchanged. Errors are not kept.
 func (c *Cache[V]) Get(key string, load func(read *Set) (V, error)) (V, error) {
-	if e, ok := c.entries.Get(key); ok && e.read.Fresh() {
-		return e.value, nil
+	if value, found := c.Kept(key); found {
+		return value, nil
 	}
 	read := new(Set)
 	value, err := load(read)
 	if err == nil {
-		c.entries.Add(key, entry[V]{value, read})
+		c.Keep(key, value, read)
 	}
 	return value, err
 }

@@ -1,0 +1,145 @@
+package resolver
+
+import (
+	"bytes"
+	"io"
+	"maps"
+	"net/netip"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pinhop/pinhop/internal/sshblock"
+	"github.com/pinhop/pinhop/internal/stamp"
+)
+
+// commonSettings spares one `ssh -G` for each host. What ssh says of one host that its configuration does
+// not single out holds for every other such host, given the same command line. In any doubt, ssh is asked.
+type commonSettings struct {
+	byLine *stamp.Cache[*template]
+	asking sync.Map // from a command line to a channel that is closed once ssh has answered
+}
+
+type template struct {
+	values sshValues
+	// The patterns of all Host lines but *, in lower case.
+	names    map[string]bool
+	patterns []string
+}
+
+// valuesFor returns what ssh would say of host, if that is known.
+func (c *commonSettings) valuesFor(line, host string) (sshValues, bool) {
+	t, found := c.byLine.Kept(line)
+	if !found || !t.covers(host) {
+		return nil, false
+	}
+	values := maps.Clone(t.values)
+	values["hostname"] = []string{strings.ToLower(host)}
+	delete(values, "host")
+	return values, true
+}
+
+// takeTurn gives an ssh that is already running a moment, since its answer may serve.
+func (c *commonSettings) takeTurn(line string) (done func()) {
+	answered := make(chan struct{})
+	if first, running := c.asking.LoadOrStore(line, answered); running {
+		select {
+		case <-first.(chan struct{}):
+		case <-time.After(100 * time.Millisecond):
+		}
+		return func() {}
+	}
+	return func() {
+		c.asking.Delete(line)
+		close(answered)
+	}
+}
+
+var (
+	configLine = regexp.MustCompile(`(?m)^[ \t]*"?(\w+)"?[ \t=]+(.*?)[ \t\r]*$`)
+	// byHost matches the tokens that stand for the host.
+	byHost = regexp.MustCompile(`%[Chknj]`)
+	// leftAsWritten are the options whose tokens `ssh -G` does not expand, or that pinhop has no use for.
+	leftAsWritten = []string{"proxycommand", "identityfile", "certificatefile", "controlpath", "localcommand"}
+	// plainName matches a name that ssh cannot take for another spelling of an address.
+	plainName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9._-]*$`)
+)
+
+// learn keeps ssh's answer for host, if nothing in texts, the files and arguments that it read, could make it another's.
+func (c *commonSettings) learn(line, host string, values sshValues, texts []string, read *stamp.Set) {
+	t := &template{values: values, names: map[string]bool{}}
+	for _, text := range texts {
+		applies := true // to the hosts that are not singled out; an included file starts as if it did
+		for _, match := range configLine.FindAllStringSubmatch(text, -1) {
+			key, written := strings.ToLower(match[1]), strings.ToLower(match[2])
+			switch {
+			case key == "match":
+				if applies = written != sshblock.Never; applies && written != "all" && written != "final all" {
+					return
+				}
+			case key == "host":
+				if strings.ContainsAny(written, `\["'`) {
+					return
+				}
+				applies = slices.Contains(strings.Fields(written), "*")
+				t.add(strings.Fields(written))
+			case applies && (key == "hostname" || byHost.MatchString(match[2]) && !slices.Contains(leftAsWritten, key)):
+				return
+			case applies && key == "proxyjump" && written != "none": // ssh refuses the one host that would be its own jump
+				if strings.ContainsAny(written, `\[`) {
+					return
+				}
+				t.add(strings.FieldsFunc(written, func(r rune) bool { return strings.ContainsRune(`,@:/"' `, r) }))
+			}
+		}
+	}
+	if t.covers(host) {
+		c.byLine.Keep(line, t, read)
+	}
+}
+
+var (
+	shellScript = regexp.MustCompile(`^#! ?(/usr)?/bin/(env )?(ba|da)?sh\n`)
+	decides     = regexp.MustCompile("\\b(if|case|for|while|until|eval|source)\\b|&&|\\|\\||`|\\$[({1-9#]")
+)
+
+// treatsHostsAlike reports whether the ssh on PATH is a binary, or a wrapper too plain to look at its arguments.
+func treatsHostsAlike(ssh string) bool {
+	file, err := os.Open(ssh)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start := make([]byte, 4096)
+	n, _ := io.ReadFull(file, start) // what cannot be read is neither
+	if start = start[:n]; !bytes.HasPrefix(start, []byte("#!")) {
+		return n > 0
+	}
+	return n < cap(start) && shellScript.Match(start) && !decides.Match(start)
+}
+
+func (t *template) add(patterns []string) {
+	for _, pattern := range patterns {
+		if pattern = strings.TrimPrefix(pattern, "!"); !strings.ContainsAny(pattern, "*?") {
+			t.names[pattern] = true
+		} else if pattern != "*" {
+			t.patterns = append(t.patterns, pattern)
+		}
+	}
+}
+
+func (t *template) covers(host string) bool {
+	address, err := netip.ParseAddr(host)
+	if !plainName.MatchString(host) && (err != nil || address.String() != host || address.Zone() != "" || address.Is4In6()) {
+		return false
+	}
+	host = strings.ToLower(host)
+	return !t.names[host] && !slices.ContainsFunc(t.patterns, func(pattern string) bool {
+		matches, _ := path.Match(pattern, host) // it has no brackets
+		return matches
+	})
+}
