@@ -72,6 +72,10 @@ func BenchmarkSSH(bench *testing.B) {
 	sideBySide(bench, b, "tunnel against -J", jump, tunnel)
 	sideBySide(bench, b, "block against -J", jump, pinned)
 	sideBySide(bench, b, "block against ControlMaster", master, pinned)
+	for name, line := range map[string]string{"up": `head -c 200000000 /dev/zero | "$@" wc -c`, "down": `"$@" head -c 200000000 /dev/zero | wc -c`} {
+		through := func(ssh []string) []string { return append([]string{"sh", "-c", line, "sh"}, ssh[:len(ssh)-1]...) }
+		sideBySide(bench, b, "200 MB "+name, through(master), through(pinned))
+	}
 }
 
 // writeFleet writes an inventory of n hosts in 100 groups, each with its group_vars.

@@ -8,11 +8,9 @@ import (
 	"net"
 	"strconv"
 	"sync"
-	"syscall"
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/pinhop/pinhop/internal/pump"
 	"github.com/pinhop/pinhop/resolver"
 )
 
@@ -131,46 +129,4 @@ func (p *Pool) reachThrough(ctx context.Context, hop *resolver.Hop, address stri
 		p.release(via, false)
 		return nil, nil, err
 	}
-}
-
-// asConn makes a stream fit to carry an SSH connection: closing the result ends its reads and
-// writes at once, which closing a channel does only if the jump host answers.
-func asConn(stream Stream) net.Conn {
-	if socket, ok := stream.(*net.TCPConn); ok {
-		raw, _ := socket.SyscallConn() // fails only for a nil socket
-		return promptConn{socket, raw}
-	}
-	near, far := net.Pipe()
-	carry := func(to io.Writer, from io.Reader) { // ends when either side does
-		_ = pump.Copy(to, from)
-		far.Close()
-	}
-	go carry(far, stream)
-	go carry(stream, far)
-	return pipedConn{near, sync.OnceFunc(func() { go stream.Close() })}
-}
-
-// promptConn acknowledges what it reads without delay. Before 10.1, sshd leaves Nagle's algorithm on until a
-// connection has a session, which that of a jump host never has. Each second packet in a row would wait 40 ms.
-type promptConn struct {
-	net.Conn
-	raw syscall.RawConn
-}
-
-func (c promptConn) Read(data []byte) (int, error) {
-	n, err := c.Conn.Read(data)
-	if n > 0 && n < len(data) { // with more waiting, the sender is not
-		_ = c.raw.Control(acknowledge) // the next read says that it is closed
-	}
-	return n, err
-}
-
-type pipedConn struct {
-	net.Conn
-	closeStream func()
-}
-
-func (c pipedConn) Close() error {
-	c.closeStream()
-	return c.Conn.Close()
 }

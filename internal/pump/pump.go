@@ -1,4 +1,4 @@
-// Package pump copies streams that are idle most of the time. It imports nothing else from pinhop.
+// Package pump moves the bytes of streams that are idle most of the time. It imports nothing else from pinhop.
 package pump
 
 import (

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"testing/iotest"
 
@@ -23,5 +24,42 @@ func TestCopyKeepsEveryByteAndTheError(t *testing.T) {
 	err := pump.Copy(&got, iotest.DataErrReader(io.MultiReader(append(pieces, iotest.ErrReader(io.ErrClosedPipe))...)))
 	if err != io.ErrClosedPipe || !bytes.Equal(got.Bytes(), sent) { //nolint:errorlint // it must not be wrapped
 		t.Errorf("got %d of %d bytes, and %v", got.Len(), len(sent), err)
+	}
+}
+
+func TestBatcherKeepsOrderAndWritesWhatItTookBeforeClosing(t *testing.T) {
+	from, to := io.Pipe()
+	batcher := pump.Batch(to)
+	sent := make([]byte, 2<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
+	go func() {
+		defer batcher.Close()
+		for piece := range slices.Chunk(sent, 4099) {
+			_, _ = batcher.Write(piece)
+		}
+	}()
+	if got, err := io.ReadAll(from); err != nil || !bytes.Equal(got, sent) {
+		t.Errorf("got %d of %d bytes, and %v", len(got), len(sent), err)
+	}
+}
+
+func TestBatcherEndsAWriteThatWaits(t *testing.T) {
+	for _, ownEnd := range []bool{true, false} {
+		from, to := io.Pipe()
+		batcher := pump.Batch(to)
+		go func() {
+			if _, _ = from.Read(make([]byte, 1)); ownEnd {
+				batcher.Close()
+			} else {
+				from.Close()
+			}
+		}()
+		taken := 0
+		for n, err := 0, error(nil); err == nil; taken += n {
+			n, err = batcher.Write(make([]byte, 32<<10))
+		}
+		if from.Close(); taken > 1<<20 {
+			t.Errorf("it took %d bytes that nobody read", taken)
+		}
 	}
 }
