@@ -55,8 +55,8 @@ func TestBatcherEndsAWriteThatWaits(t *testing.T) {
 			}
 		}()
 		taken := 0
-		for n, err := 0, error(nil); err == nil; taken += n {
-			n, err = batcher.Write(make([]byte, 32<<10))
+		for err := error(nil); err == nil; taken += 32 << 10 {
+			_, err = batcher.Write(make([]byte, 32<<10))
 		}
 		if from.Close(); taken > 1<<20 {
 			t.Errorf("it took %d bytes that nobody read", taken)
