@@ -85,6 +85,9 @@ func TestLedgerAgreesWithTheServers(t *testing.T) {
 
 		var got []string
 		for _, e := range entries {
+			if e.Kind == "login" { // made ahead, unless its task was quicker
+				continue
+			}
 			got = append(got, fmt.Sprintf("%s|%s|%s|%s|%s|%s%s", e.Task, e.Source, e.DelegatedBy, e.Name, e.Host, e.Outcome, e.Guard))
 		}
 		const want = "away {{ word }}|site.yml:6|web|gone|gone|unreachable here|site.yml:7||web|web|done raw|site.yml:8|web|DB|db|done " +

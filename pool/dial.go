@@ -17,6 +17,7 @@ import (
 type dial struct {
 	group *group
 	hop   *resolver.Hop
+	ahead bool  // of need, so how it ends says nothing of a request that comes later
 	conn  *conn // conn and err are guarded by Pool.mu
 	err   error
 

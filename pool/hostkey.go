@@ -55,6 +55,8 @@ func (h *handshake) judge(key ssh.PublicKey) (verdict, error) {
 	keys := h.hop.HostKeys
 	shown := plainKey(key).Type() + " " + ssh.FingerprintSHA256(plainKey(key))
 	switch {
+	case isAhead(h.ctx) && known.status != keyKnown && (known.status != keyUnknown || !keepsNoKeys(keys)):
+		return known, errNotAhead
 	case known.status == keyRevoked:
 		return known, failed(stepHostKey, h.hop, "its key is revoked").withDetails("it shows "+shown, "revoked at "+known.pos.String())
 	case known.status == keyChanged && keys.Policy == "no":

@@ -65,7 +65,7 @@ func (p *Pool) unpark(id identity, hop *resolver.Hop, key string) (*Session, *pa
 		for _, s := range slices.Backward(g.parked) {
 			if parked := s.parking; parked.key == key && slices.Contains(usable, s.conn) {
 				s.unparkLocked()
-				p.rejections.worked(hop, id)
+				p.workedLocked(hop, id)
 				return s, parked
 			}
 		}

@@ -51,6 +51,7 @@ type Pool struct {
 	idle       *simplelru.LRU[*conn, struct{}]
 	logins     int // numbers the connections
 	rejections rejections
+	unclaimed  map[server]*dial // logins ahead, until their server has a session
 }
 
 // Asker is the person on whose behalf a request is made. Any function may be nil.
@@ -94,6 +95,7 @@ func New() *Pool {
 	p.idle, _ = simplelru.NewLRU[*conn, struct{}](maxIdleConns+1, nil) // fails only for a size below one
 	p.maxIdle = min(maxIdleConns, descriptors.ForIdling())
 	p.bySSH, _ = lru.New[identity, struct{}](maxIdleConns)
+	p.unclaimed = map[server]*dial{}
 	p.principals, p.rejections = stamp.NewCache[string](16), rejections{}
 	return p
 }
@@ -125,7 +127,7 @@ func (p *Pool) Reset(hop *resolver.Hop) {
 func (p *Pool) acquire(ctx context.Context, hop *resolver.Hop, who Asker, session bool) (*conn, error) {
 	id, credentials := p.identify(hop)
 	for deaths := 0; deaths < 3; {
-		c, d, changed, err := p.takeOrDial(id, hop, credentials, who.Run, session)
+		c, d, changed, err := p.takeOrDial(id, hop, credentials, who.Run, session, isAhead(ctx))
 		if err != nil {
 			return nil, err
 		}
@@ -163,26 +165,26 @@ func (p *Pool) acquire(ctx context.Context, hop *resolver.Hop, who Asker, sessio
 
 // takeOrDial holds and returns a connection if one has room. Otherwise it returns the dial under
 // way, if any, and a channel that is closed when it is worth looking again.
-func (p *Pool) takeOrDial(id identity, hop *resolver.Hop, creds *credentials, run string, session bool) (*conn, *dial, <-chan struct{}, error) {
+func (p *Pool) takeOrDial(id identity, hop *resolver.Hop, creds *credentials, run string, session, ahead bool) (*conn, *dial, <-chan struct{}, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() != nil {
 		return nil, nil, nil, errClosed
 	}
-	g := p.groups[id]
-	if g == nil {
-		g = &group{id: id, changed: make(chan struct{})}
-		p.groups[id] = g
-	}
+	g := p.groupLocked(id)
 	usable := g.usable(hop)
 	for _, c := range usable {
 		if !session || c.sessions < c.limit {
 			p.holdLocked(c, hop, session)
 			if c.keepForLocked(run); session {
-				p.rejections.worked(hop, id)
+				p.workedLocked(hop, id)
 			}
 			return c, nil, nil, nil
 		}
+	}
+	if ahead { // which logs in to no jump host
+		p.dropIfEmptyLocked(g)
+		return nil, nil, nil, errNotAhead
 	}
 	rejected := p.rejections.standing(hop, id, run)
 	if rejected != nil && len(usable) == 0 {
@@ -216,7 +218,7 @@ func (p *Pool) outcome(d *dial, hop *resolver.Hop) (dead bool, err error) {
 	defer p.mu.Unlock()
 	var f *failure
 	switch {
-	case d == nil:
+	case d == nil, d.ahead:
 		return false, nil
 	case d.err == nil:
 		return d.conn != nil && d.conn.ctx.Err() != nil, nil
@@ -231,7 +233,22 @@ func (p *Pool) outcome(d *dial, hop *resolver.Hop) (dead bool, err error) {
 func (p *Pool) changedLocked(g *group) {
 	close(g.changed)
 	g.changed = make(chan struct{})
-	if len(g.conns) == 0 && g.dial == nil && p.groups[g.id] == g {
+	if g.empty() && p.groups[g.id] == g {
 		delete(p.groups, g.id)
 	}
+}
+
+func (p *Pool) dropIfEmptyLocked(g *group) {
+	if g.empty() {
+		p.changedLocked(g)
+	}
+}
+
+func (g *group) empty() bool { return len(g.conns) == 0 && g.dial == nil }
+
+func (p *Pool) groupLocked(id identity) *group {
+	if p.groups[id] == nil {
+		p.groups[id] = &group{id: id, changed: make(chan struct{})}
+	}
+	return p.groups[id]
 }

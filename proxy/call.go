@@ -149,6 +149,9 @@ func (c *call) dispatch() (*wire.Result, error) {
 		return new(wire.Result), c.pinned()
 	case wire.Judge:
 		return c.rules()
+	case wire.Ahead:
+		c.loginAhead()
+		return new(wire.Result), nil
 	case wire.Leave:
 		c.endProcesses(c.req.RunID)
 		c.pool.EndRun(c.req.RunID)

@@ -28,12 +28,14 @@ const linger = 3 * time.Second
 
 type daemon struct {
 	resolver *resolver.Resolver
-	pool     *pool.Pool
-	life     context.Context // ends with stop
-	stop     context.CancelFunc
-	running  sync.WaitGroup
-	masters  masters
-	spare    spare
+	// aheadResolver has caches of its own, so that no task gets an answer of DNS from before the tasks ahead of it.
+	aheadResolver *resolver.Resolver
+	pool          *pool.Pool
+	life          context.Context // ends with stop
+	stop          context.CancelFunc
+	running       sync.WaitGroup
+	masters       masters
+	spare         spare
 
 	clients  atomic.Int64 // connected now; a ControlPath that is served counts as one
 	accepted atomic.Int64
@@ -63,7 +65,7 @@ func Serve(ctx context.Context, socket string, exitWhenIdle bool) error {
 	defer listener.Close()
 	defer unlink()
 
-	d := &daemon{resolver: resolver.New(), pool: pool.New(), lines: inventory.NewReader()}
+	d := &daemon{resolver: resolver.New(), aheadResolver: resolver.New(), pool: pool.New(), lines: inventory.NewReader()}
 	d.warned, _ = lru.New[[2]string, struct{}](16384) // fails only for a size below one
 	d.judged, _ = lru.New[string, *rules.Memory](64)
 	ctx, d.stop = context.WithCancel(ctx)

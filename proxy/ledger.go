@@ -23,7 +23,7 @@ type record struct {
 	written, ended bool
 }
 
-// kindLogin is a login made ahead of need. The first session that follows takes it over as its own.
+// kindLogin is a login made ahead of need. At a door for ssh, the first session that follows takes it over as its own.
 const kindLogin = "login"
 
 func (c *call) record(door, kind string) *record {
@@ -73,15 +73,7 @@ func (r *record) hops() (all []*ledger.Hop) {
 func (r *record) asker() pool.Asker {
 	who := r.call.asker()
 	who.Used = func(way []pool.Use, arrived bool) {
-		hops := r.hops()
-		for _, use := range way {
-			if depth := len(use.Hop.Jumps()); depth < len(hops) { // what a forward leads to is no hop
-				hop := hops[depth]
-				if hop.Address, hop.HostKey, hop.Connection = use.Address, use.HostKey, use.Connection; use.Connection != 0 {
-					hop.Reused = &use.Reused
-				}
-			}
-		}
+		r.took(way)
 		if arrived && r.Kind == kindLogin {
 			r.call.login.Store(r)
 		} else if arrived {
@@ -90,6 +82,18 @@ func (r *record) asker() pool.Asker {
 		}
 	}
 	return who
+}
+
+func (r *record) took(way []pool.Use) {
+	hops := r.hops()
+	for _, use := range way {
+		if depth := len(use.Hop.Jumps()); depth < len(hops) { // what a forward leads to is no hop
+			hop := hops[depth]
+			if hop.Address, hop.HostKey, hop.Connection = use.Address, use.HostKey, use.Connection; use.Connection != 0 {
+				hop.Reused = &use.Reused
+			}
+		}
+	}
 }
 
 func (r *record) takeOver(login *record) {

@@ -27,6 +27,8 @@ type play struct {
 	public    atomic.Pointer[public]
 	// before holds the tasks that --start-at-task passes over.
 	before map[*playbook.Task]bool
+	// unsettled is set only in a scout's play, and holds the names that its tasks register.
+	unsettled map[string]bool
 
 	strategy      string
 	forceHandlers bool
@@ -171,8 +173,10 @@ func (r *run) play(loaded *playbook.Play) (goOn bool, err error) {
 		return true, nil
 	}
 	p.findStart()
-	for _, batch := range batches {
-		if !p.runBatch(batch) {
+	lookAhead, stop := p.scout(batches)
+	defer stop()
+	for i, batch := range batches {
+		if lookAhead(i); !p.runBatch(batch) {
 			return false, nil
 		} else if p.over {
 			break

@@ -54,7 +54,9 @@ type scope struct {
 func (p *play) scope(h *host, t *playbook.Task) *scope {
 	s := &scope{run: p.run, play: p, host: h, task: t, top: new(value.Map)}
 	s.env = s.controller().Env()
-	s.env.Taint = true
+	if s.env.Taint = true; p.unsettled != nil {
+		settledOnly(s.env)
+	}
 	s.build()
 	return s
 }
@@ -224,6 +226,8 @@ func (s *scope) layers() ([]layer, error) {
 func (s *scope) Get(name string) (e value.Entry, found bool, err error) {
 	if e, ok := s.top.Get(name); ok {
 		return e, true, nil
+	} else if s.play != nil && s.play.unsettled != nil {
+		return s.settled(name)
 	} else if v := s.magic(name); v != nil {
 		return value.Entry{Key: name, Value: v}, true, nil
 	}

@@ -48,6 +48,7 @@ const (
 	Fetch    Op = "fetch"
 	Reset    Op = "reset"
 	Hold     Op = "hold"  // log in, and lend the route under a ticket until the client leaves
+	Ahead    Op = "ahead" // log in for a task that is still to come
 	Lend     Op = "lend"  // a process that the run has parked under Key, or else Command, newly started
 	Leave    Op = "leave" // end the processes that the run has parked, and keep no login for it
 	Judge    Op = "rules" // hold Hosts to the inventory rules
