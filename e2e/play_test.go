@@ -153,7 +153,7 @@ func TestLongTaskIsShownAndCtrlCStopsIt(t *testing.T) {
 		- hosts: all
 		  tasks:
 		    - name: Migrate
-		      shell: trap 'echo stopped >> "$HOME/marks"; exit' TERM; [ {{ inventory_hostname }} = db ] || while sleep 0.05; do :; done
+		      shell: exec 2> /dev/null; trap 'echo stopped >> "$HOME/marks"; exit' TERM; [ {{ inventory_hostname }} = db ] || while sleep 0.05; do :; done
 		      delegate_to: db
 		    - mark: went on
 		`)

@@ -177,7 +177,7 @@ func TestPlayKnowsAndStopsTheShellUnderSudo(t *testing.T) {
 		  become_user: app
 		  tasks:
 		    - command: sh -c 'echo "$1" >> /srv/marks' - $SUDO_USER
-		    - shell: trap 'echo stopped >> /srv/marks; exit' TERM; while sleep 0.05; do :; done
+		    - shell: exec 2> /dev/null; trap 'echo stopped >> /srv/marks; exit' TERM; while sleep 0.05; do :; done
 		      timeout: 5
 		`)
 	b.Play().Fails("Timed out")
