@@ -22,7 +22,7 @@ func descendants(pid string) (n int) {
 // Besides the program, they are two relays, a subshell for each, one that waits and one that reads its verdict.
 func TestACommandTakesSevenProcesses(t *testing.T) {
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
-		t.Skip("this kernel does not list children")
+		testbed.Lacking(t, "a kernel that lists the children of a process in /proc")
 	}
 	eachShell(t, func(t *testing.T, h *Host, dir string) {
 		gate := filepath.Join(dir, "gate")
