@@ -180,8 +180,8 @@ func (h *Host) compose(r *reader, req Request, foreign bool) (string, error) {
 	case h.birth.terminal: // with one stream for both, the errors wait in a file
 		work = fmt.Sprintf(`{ _errors=$(mktemp) || exit; `+waited+`; } 3>&1 | cat`,
 			work, `>"$_errors"`, r.mark("errors")+`; cat "$_errors"; rm -f "$_errors"; `+exit)
-	case foreign:
-		work = fmt.Sprintf(`{ { { `+waited+`; } 4>&1 | cat >&2; } 3>&1 | cat; } 5>&1`, work, "&4", exit+" >&5")
+	case foreign: // loading a locale would be a third of what each cat costs
+		work = fmt.Sprintf(`{ { { `+waited+`; } 4>&1 | LC_ALL=C cat >&2; } 3>&1 | LC_ALL=C cat; } 5>&1`, work, "&4", exit+" >&5")
 	default:
 		work += "; " + r.mark("exit $?")
 	}
