@@ -47,12 +47,12 @@ func TestOnePythonIsKeptAndLeavesNothing(t *testing.T) {
 		b.Play().Succeeds("Timed out")
 		b.Holds(marks{"db": "without, with, with"})
 		pids := strings.Fields(b.Host("db").Read("pids"))
-		if len(pids) != 8 || pids[0] != pids[2] || pids[0] != pids[4] || pids[0] != pids[6] {
-			t.Fatalf("the modules should be four forks of one Python: %v", pids)
+		if len(pids) != 8 || pids[0] == pids[2] || pids[2] != pids[4] || pids[2] != pids[6] {
+			t.Fatalf("after a new library, the modules should be three forks of one new Python: %v", pids)
 		}
 		testbed.Await(t, "the Pythons to end, and take their files along", func() bool {
 			left, _ := os.ReadDir(b.Path("<hosts>/db/tmp"))
-			return len(left) == 1 && !strings.Contains(b.Read("/proc/"+pids[7]+"/cmdline")+b.Read("/proc/"+pids[0]+"/cmdline"), "python")
+			return len(left) == 1 && !strings.Contains(b.Read("/proc/"+pids[7]+"/cmdline")+b.Read("/proc/"+pids[0]+"/cmdline")+b.Read("/proc/"+pids[2]+"/cmdline"), "python")
 		})
 	})
 }

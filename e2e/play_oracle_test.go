@@ -13,6 +13,7 @@ package e2e_test
 //	env: NAME=VALUE
 //	volatile: KEY...   further keys of results, at any depth, whose values are not compared
 //	unordered          tasks need be in the same order only for each host
+//	wrap               `pinhop wrap` must agree too; -oracle.wrap asks that of every case
 //	newest             the case is not run on Ansible 2.14, on which only statuses, recap and files are compared
 //
 // Where a task's name ends in ~, the wording of its msg is not compared.
@@ -20,6 +21,7 @@ package e2e_test
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -45,6 +47,8 @@ type playCase struct {
 	settings map[string][]string
 	detailed bool
 }
+
+var wrapToo = flag.Bool("oracle.wrap", false, "compare `pinhop wrap` with Ansible on every case")
 
 func TestPlayAgreesWithAnsible(t *testing.T) {
 	t.Parallel()
@@ -80,6 +84,11 @@ func TestPlayAgreesWithAnsible(t *testing.T) {
 				ours, theirs := c.transcript("pinhop", "play"), c.transcript("ansible-playbook")
 				if ours != theirs {
 					t.Errorf("the runs differ:\n%s", udiff.Unified("ansible-playbook", "pinhop play", theirs, ours))
+				}
+				if c.settings["wrap"] != nil || *wrapToo {
+					if ours = c.transcript("pinhop", "wrap", "--", "ansible-playbook"); ours != theirs {
+						t.Errorf("the runs differ:\n%s", udiff.Unified("ansible-playbook", "pinhop wrap", theirs, ours))
+					}
 				}
 			})
 		}

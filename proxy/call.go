@@ -107,6 +107,7 @@ func (c *call) greet() error {
 
 // listen reads the client's frames until it leaves, or turns to raw bytes.
 func (c *call) listen(feed *io.PipeWriter) error {
+	status := 0
 	for {
 		kind, payload, err := c.conn.Read()
 		switch {
@@ -116,14 +117,17 @@ func (c *call) listen(feed *io.PipeWriter) error {
 			_, _ = feed.Write(payload) // input that nobody wants any more is dropped
 		case kind == wire.End:
 			feed.Close()
-		case kind == wire.Park && c.req.Op == wire.Lend:
-			feed.CloseWithError(parkWith(bytes.Clone(payload)))
+		case kind == wire.Park && (c.req.Op == wire.Lend || c.req.Op == wire.Module):
+			feed.CloseWithError(parkWith{bytes.Clone(payload), status})
 		case kind == wire.Raw && c.req.Op == wire.Tunnel:
 			close(c.raw)
 			return nil
 		default:
 			m, err := wire.Decode(kind, payload)
-			if err != nil || m.Answer == nil {
+			if m.Result != nil && c.req.Op == wire.Module {
+				status = m.Result.ExitStatus
+				continue
+			} else if err != nil || m.Answer == nil {
 				return errors.Join(err, errors.New("expected an answer"))
 			}
 			select { // make room by dropping an answer that came too late
@@ -153,10 +157,10 @@ func (c *call) dispatch() (*wire.Result, error) {
 		c.loginAhead()
 		return new(wire.Result), nil
 	case wire.Leave:
-		c.endProcesses(c.req.RunID)
+		c.endProcesses()
 		c.pool.EndRun(c.req.RunID)
 		return new(wire.Result), nil
-	case wire.Identify, wire.Resolve, wire.Run, wire.Put, wire.Fetch, wire.Reset, wire.Hold, wire.Lend:
+	case wire.Identify, wire.Resolve, wire.Run, wire.Put, wire.Fetch, wire.Reset, wire.Hold, wire.Lend, wire.Module:
 		return c.api()
 	}
 	return nil, fmt.Errorf("unknown operation %q", c.req.Op)

@@ -40,7 +40,7 @@ type daemon struct {
 	clients  atomic.Int64 // connected now; a ControlPath that is served counts as one
 	accepted atomic.Int64
 	tickets  sync.Map // to ticket
-	lent     sync.Map // from *remote.Process to its run's ID
+	lent     sync.Map // from *remote.Process to its borrower
 	warned   *lru.Cache[[2]string, struct{}]
 	judged   *lru.Cache[string, *rules.Memory] // by the run's ID
 	// lines reads inventories only to find the line of a variable.

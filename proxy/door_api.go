@@ -26,7 +26,7 @@ func (c *call) api() (result *wire.Result, err error) {
 
 	rec := c.record("api", kinds[c.req.Op])
 	defer func() {
-		if c.req.Op == wire.Run && err == nil {
+		if (c.req.Op == wire.Run || c.req.Op == wire.Module) && err == nil {
 			rec.end(&result.ExitStatus, nil)
 		} else if c.req.Op != wire.Reset {
 			rec.end(nil, err)
@@ -47,7 +47,8 @@ func (c *call) api() (result *wire.Result, err error) {
 		err = fault.New("%q is reached by the connection type %q, not by SSH", route.Name, route.Connection)
 	case op == wire.Run:
 		result.ExitStatus, err = c.runCommand(host)
-	case op == wire.Lend:
+	case op == wire.Module && route.Session.TTY == "force": // the client is lent nothing, and runs the command as any other
+	case op == wire.Lend || op == wire.Module:
 		result.ExitStatus, err = c.lend(host)
 	case op == wire.Put:
 		err = host.Put(c.ctx, string(c.req.Path), c.stdin())
@@ -61,20 +62,28 @@ func (c *call) api() (result *wire.Result, err error) {
 	return result, err
 }
 
-// runCommand limits the output of a task, which Ansible keeps in memory. Any other client, such as rsync, takes it as it comes.
 func (c *call) runCommand(host remote.Host) (status int, err error) {
-	cmd := remote.Command{
-		Line: string(c.req.Command), Terminal: c.terminal(host.Route), MaxOutput: remote.Unlimited,
+	most, err := c.maxOutput()
+	if err != nil {
+		return 0, err
+	}
+	return host.Run(c.ctx, remote.Command{
+		Line: string(c.req.Command), Terminal: c.terminal(host.Route), MaxOutput: most,
 		Stdin: c.stdin(), Stdout: c.conn.Writer(wire.Output), Stderr: c.conn.Writer(wire.Errors),
+	})
+}
+
+// maxOutput limits the output of a task, which Ansible keeps in memory. Any other client, such as rsync, takes it
+// as it comes, and whoever is lent a shell sees to a limit for each of its commands.
+func (c *call) maxOutput() (int64, error) {
+	if !c.req.HasInventory || c.req.Op == wire.Lend {
+		return remote.Unlimited, nil
 	}
-	if c.req.HasInventory {
-		cfg, _, err := c.prepare(resolver.ForTask)
-		if err != nil {
-			return 0, err
-		}
-		cmd.MaxOutput = cfg.MaxOutput
+	cfg, _, err := c.prepare(resolver.ForTask)
+	if err != nil {
+		return 0, err
 	}
-	return host.Run(c.ctx, cmd)
+	return cfg.MaxOutput, nil
 }
 
 func (c *call) fetchFile(host remote.Host) (fs.FileMode, error) {
@@ -86,7 +95,9 @@ func (c *call) fetchFile(host remote.Host) (fs.FileMode, error) {
 }
 
 // kinds holds what the ledger calls each operation.
-var kinds = map[wire.Op]string{wire.Run: "command", wire.Put: "put", wire.Fetch: "fetch", wire.Lend: "task", wire.Resolve: "task", wire.Hold: "task"}
+var kinds = map[wire.Op]string{
+	wire.Run: "command", wire.Module: "command", wire.Put: "put", wire.Fetch: "fetch", wire.Lend: "task", wire.Resolve: "task", wire.Hold: "task",
+}
 
 // ticket is a route that a task holds, and that task's entry in the ledger.
 type ticket struct {

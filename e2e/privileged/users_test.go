@@ -137,6 +137,41 @@ func TestBecomeWithAWrongOrMissingPasswordRunsNothing(t *testing.T) {
 	})
 }
 
+func TestWrapKeepsAPythonOnlyForRootAndWithoutATerminal(t *testing.T) {
+	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+		testbed.Program(t, "sudo")
+		db := start(b, host{Name: "db", Config: "LogLevel VERBOSE"})
+		b.Write("hosts", "admin ansible_user=admin\nstrict ansible_user=strict\n[all:vars]\nansible_host=<db>")
+		writePasswords(b, "group_vars/all.json", "ansible_become_password")
+		playbook(b, `
+			- hosts: admin
+			  become: true
+			  tasks:
+			    - mark: first
+			    - mark: second
+			    - mark: wrong
+			      vars: {ansible_become_password: wrong}
+			`)
+		b.Play().Fails("Incorrect sudo password")
+		if n := strings.Count(db.Read("log"), "Starting session"); n != 2 {
+			t.Errorf("there were %d sessions for two passwords", n)
+		}
+		playbook(b, `
+			- hosts: admin
+			  become: true
+			  tasks:
+			    - {shell: "ps -o ppid= -p $PPID", become_user: app, vars: {ansible_pipelining: true}, register: parent}
+			    - mark: $(ps -o user= -p {{ parent.stdout | int }} | wc -l) of app
+			- hosts: strict
+			  become: true
+			  tasks:
+			    - mark: strict
+			`)
+		b.Play().Succeeds()
+		b.Holds(marks{"db": "first root, second root, 0 of app root, strict root"})
+	})
+}
+
 func TestPlayBecomesWhereATerminalIsRequired(t *testing.T) {
 	b := testbed.WithPlay(t)
 	db := start(b, host{Name: "db"})

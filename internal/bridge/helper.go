@@ -25,7 +25,7 @@ import (
 	"github.com/pinhop/pinhop/internal/textfile"
 )
 
-//go:embed python/controller/pinhop_bridge/*.py
+//go:embed python/pinhop_bridge/*.py
 var controllerSource embed.FS
 
 // helper is the Python that has imported Ansible. It forks a worker for each conversation that is under way.
@@ -97,7 +97,7 @@ func (h *helper) startLocked(ctx context.Context) error {
 	if h.dir, err = os.MkdirTemp("", "pinhop-bridge-"); err != nil {
 		return cannotWrite(err)
 	}
-	source, _ := fs.Sub(controllerSource, "python/controller") // the name is a constant
+	source, _ := fs.Sub(controllerSource, "python") // the name is a constant
 	log, err := os.Create(filepath.Join(h.dir, "log"))
 	if err := errors.Join(err, os.CopyFS(h.dir, source)); err != nil {
 		return cannotWrite(err)

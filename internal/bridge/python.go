@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"cmp"
-	_ "embed"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -15,14 +14,12 @@ import (
 	"sync"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/kept"
 	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/shell"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/internal/words"
 )
-
-//go:embed python/host/pinhop_server.py
-var serverSource string
 
 // bundle is a module with the module_utils that it needs.
 type bundle struct {
@@ -107,14 +104,6 @@ func (b *Bridge) interpreters(c *modules.Call) (commands []string, discovered bo
 	return commands, true, errors.Join(settingErr, err)
 }
 
-// firstWords is all of the kept Python that a process list shows. It reads the rest as its first request.
-const firstWords = `import sys
-sys.version_info < (3, 6) and sys.exit("pinhop needs Python 3.6 or later, not " + sys.version)
-sys.path[:] = [p for p in sys.path if p]
-print(sys.argv.pop() + " done"); sys.stdout.flush()
-t, n = sys.stdin.buffer.readline().split(); g = {"__name__": "pinhop_server"}
-exec(compile(sys.stdin.buffer.read(int(n)), "pinhop_server", "exec"), g); g["main"](t)`
-
 // start turns a new shell into the kept Python, and returns the path of that.
 func start(c *modules.Call, p *shell.Program, commands []string, exports string) (string, error) {
 	err := p.Start(c.Ctx, func(token string) string {
@@ -122,11 +111,11 @@ func start(c *modules.Call, p *shell.Program, commands []string, exports string)
 		for _, command := range commands { // each is shell text, as in Ansible
 			text += fmt.Sprintf("set -- %s; command -v \"$1\" >/dev/null && exec \"$@\" -c \"$_source\" %s\n", command, token)
 		}
-		return "_source=" + words.Join(firstWords) + "\n" + text + "echo " + words.Join("there is no "+strings.Join(commands, ", ")) + "; exit 127"
+		return "_source=" + words.Join(kept.FirstWords) + "\n" + text + "echo " + words.Join("there is no "+strings.Join(commands, ", ")) + "; exit 127"
 	})
 	var answer []byte
 	if err == nil {
-		answer, err = p.Ask(c.Ctx, []byte(serverSource))
+		answer, err = p.Ask(c.Ctx, []byte(kept.Source()))
 	}
 	if err != nil && !fault.IsUnreachable(err) && c.Ctx.Err() == nil {
 		failure := fault.Of(err).WithHint("install python3 on the host, or set ansible_python_interpreter")
@@ -151,13 +140,6 @@ func parseAnswer(answer []byte) (*value.Map, error) {
 	return fields, nil
 }
 
-// actsAtStart reports whether Python or its loader reads a variable of the environment only when it starts.
-func actsAtStart(entry string) bool {
-	return slices.ContainsFunc([]string{"PYTHON", "LD_", "DYLD_", "LC_", "LANG=", "PATH=", "HOME=", "OPENSSL_"}, func(prefix string) bool {
-		return strings.HasPrefix(entry, prefix)
-	})
-}
-
 func environment(entries []string) *value.Map {
 	byName := new(value.Map)
 	for _, entry := range entries {
@@ -175,44 +157,23 @@ func (b *Bridge) runInPython(c *modules.Call, f *found, args *value.Map, job boo
 	about, _ := b.about() // the helper has just answered
 	args.Put("_ansible_version", about.Text("version"))
 	commands, discovered, err := b.interpreters(c)
-	early := shell.Host{Env: slices.DeleteFunc(slices.Clone(c.Host.Env), func(entry string) bool { return !actsAtStart(entry) })}
+	early := shell.Host{Env: slices.DeleteFunc(slices.Clone(c.Host.Env), func(entry string) bool { return !kept.IsReadAtStart(entry) })}
 	exports, envErr := early.Exports()
 	if err := cmp.Or(err, envErr); err != nil {
 		return nil, err
 	}
-	p, err := c.Host.Keep(c.Ctx, fmt.Sprintf("python %q %q", commands, exports))
-	defer p.Release()
-	if err != nil {
-		return nil, err
-	}
-	python, sent, known := strings.Cut(p.State, "\n")
-	if !known {
-		if python, err = start(c, p, commands, exports); err != nil {
-			return nil, err
-		}
-	}
-
 	plain := value.JSON{ASCII: true}
 	request := value.MapOf("module", packed.module, "environment", environment(c.Host.Env), "max_output", c.Controller.Config.MaxOutput,
 		"arguments", string(plain.Append(nil, value.MapOf("ANSIBLE_MODULE_ARGS", args))))
 	if c.Job.Detached = job; job {
 		request.Update(value.MapOf("job", c.Job.File, "limit", c.Job.Limit.Seconds()))
 	}
-	files := b.bundles.missing(packed, strings.Fields(sent))
-	answer, err := p.Ask(c.Ctx, append(append(plain.Append(nil, request), '\n'), files...))
-	if err != nil && !fault.IsUnreachable(err) && c.Ctx.Err() == nil {
-		failure := fault.Of(err)
-		failure.Summary = "lost the Python on the host, and the module may or may not have finished: " + failure.Summary
-		return nil, failure
-	} else if err != nil {
-		return nil, err
-	}
-	fields, err := parseAnswer(answer)
-	if err != nil {
-		p.State = ""
-		return nil, err
-	} else if p.State = strings.ReplaceAll(python, "\n", "") + "\n" + sent; files != nil {
-		p.State += " " + strconv.Itoa(packed.number)
+	var fields *value.Map
+	var python string
+	for fields == nil {
+		if fields, python, err = b.askPython(c, commands, exports, packed, append(plain.Append(nil, request), '\n')); err != nil {
+			return nil, err
+		}
 	}
 	if job {
 		return new(value.Map), nil
@@ -225,4 +186,36 @@ func (b *Bridge) runInPython(c *modules.Call, f *found, args *value.Map, job boo
 		result.Put("ansible_facts", facts)
 	}
 	return result, nil
+}
+
+// askPython returns a kept Python's answer to a request, and its path. There is no answer if it was stale, and has been ended.
+func (b *Bridge) askPython(c *modules.Call, commands []string, exports string, packed *bundle, request []byte) (*value.Map, string, error) {
+	p, err := c.Host.Keep(c.Ctx, fmt.Sprintf("python %q %q", commands, exports))
+	defer p.Release()
+	if err != nil {
+		return nil, "", err
+	}
+	python, sent, known := strings.Cut(p.State, "\n")
+	if !known {
+		if python, err = start(c, p, commands, exports); err != nil {
+			return nil, "", err
+		}
+	}
+	files := b.bundles.missing(packed, strings.Fields(sent))
+	answer, err := p.Ask(c.Ctx, append(request, files...))
+	if err != nil && !fault.IsUnreachable(err) && c.Ctx.Err() == nil {
+		failure := fault.Of(err)
+		failure.Summary = "lost the Python on the host, and the module may or may not have finished: " + failure.Summary
+		return nil, "", failure
+	} else if err != nil {
+		return nil, "", err
+	}
+	fields, err := parseAnswer(answer)
+	if err != nil || known && fields.Value("stale") == true {
+		p.State = ""
+		return nil, "", err
+	} else if p.State = strings.ReplaceAll(python, "\n", "") + "\n" + sent; files != nil {
+		p.State += " " + strconv.Itoa(packed.number)
+	}
+	return fields, python, nil
 }

@@ -50,6 +50,7 @@ const (
 	Hold     Op = "hold"  // log in, and lend the route under a ticket until the client leaves
 	Ahead    Op = "ahead" // log in for a task that is still to come
 	Lend     Op = "lend"  // a process that the run has parked under Key, or else Command, newly started
+	Module   Op = "module" // Lend, for one command whose client sends its Result before it parks the process
 	Leave    Op = "leave" // end the processes that the run has parked, and keep no login for it
 	Judge    Op = "rules" // hold Hosts to the inventory rules
 	Status   Op = "status"
@@ -71,6 +72,8 @@ type Request struct {
 	FallbackConfig string `json:"fallback_config,omitempty"`
 	// RunID is equal for the requests of one run, which gets each warning once.
 	RunID string `json:"run_id,omitempty"`
+	// Part tells apart the Ansibles that one run has started. Each is lent processes of its own, and leaves by itself.
+	Part string `json:"part,omitempty"`
 	// Task and Source are the task's name and place as they are written, for the ledger. With Task, the client is sent a Tally.
 	Task   string `json:"task,omitempty"`
 	Source string `json:"source,omitempty"`

@@ -2,6 +2,7 @@ package wrap
 
 import (
 	"embed"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/kept"
 	"github.com/pinhop/pinhop/internal/textfile"
 )
 
@@ -35,7 +37,8 @@ func install(socket, program string) (string, error) {
 	if err == nil {
 		defer os.RemoveAll(draft)
 		files, _ := fs.Sub(python, "python") // the name is a constant
-		err = errors.Join(os.CopyFS(draft, files), os.Symlink(program, filepath.Join(draft, Rsh)), os.Symlink(program, filepath.Join(draft, NoSSH)))
+		err = errors.Join(os.CopyFS(draft, files), writeKept(draft),
+			os.Symlink(program, filepath.Join(draft, Rsh)), os.Symlink(program, filepath.Join(draft, NoSSH)))
 	}
 	if err == nil && os.Rename(draft, dir) != nil && !intact(dir) { // a cleaner of old files has been at it
 		err = errors.Join(os.RemoveAll(dir), os.Rename(draft, dir))
@@ -47,9 +50,17 @@ func install(socket, program string) (string, error) {
 	return dir, nil
 }
 
+// keptFile holds the Python that is sent to hosts. See kept.py.
+const keptFile = "kept.json"
+
+func writeKept(dir string) error {
+	text, err := json.Marshal(map[string]any{"first_words": kept.FirstWords, "source": kept.Source(), "read_at_start": kept.ReadAtStart()})
+	return errors.Join(err, os.WriteFile(filepath.Join(dir, keptFile), text, 0o600))
+}
+
 func intact(dir string) bool {
 	names, _ := fs.Glob(python, "python/*/*.py") // the pattern is a constant
-	for _, name := range append(names, Rsh, NoSSH) {
+	for _, name := range append(names, keptFile, Rsh, NoSSH) {
 		if _, err := os.Stat(filepath.Join(dir, strings.TrimPrefix(name, "python/"))); err != nil {
 			return false
 		}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import base64
 import contextlib
 import functools
 import json
@@ -22,8 +23,8 @@ from . import settings, tally, terminal
 
 Message = dict[str, Any]
 
-MESSAGE, INPUT, END, OUTPUT, ERRORS = b"M", b"I", b".", b"O", b"E"
-READY = b"ready"  # an event, never a frame
+MESSAGE, INPUT, END, OUTPUT, ERRORS, PARK = b"M", b"I", b".", b"O", b"E", b"P"
+READY, LENT = b"ready", b"lent"  # events, never frames
 CHUNK = 1 << 16
 
 _HEADER = struct.Struct(">cI")
@@ -61,7 +62,7 @@ class Call:
         self._input = chunks
 
     def events(self) -> Iterator[tuple[bytes, bytes]]:
-        """Yield READY and output until the result has come."""
+        """Yield READY, or LENT with the last borrower's note, and output until the result has come."""
         while True:
             kind, payload = self._next_frame()
             if kind != MESSAGE:
@@ -83,6 +84,15 @@ class Call:
                 self._send_message({"answer": self._meet(message["query"])})
             elif "ready" in message:
                 yield READY, b""
+            elif "lent" in message:
+                yield LENT, base64.b64decode(message["lent"].get("note", ""))
+
+    def give_back(self, status: int, note: bytes) -> None:
+        """Say how the command that a lent process ran has ended. Without a note, the process is not kept."""
+        self._send_message({"result": {"exit_status": status}})
+        self._outgoing += _HEADER.pack(PARK, len(note)) + note
+        with contextlib.suppress(AnsibleError):  # the command is done, whatever becomes of the process
+            self.finish()
 
     def finish(self) -> Message:
         """Return the result of a request that has no input or output."""
@@ -152,7 +162,7 @@ def leave_at_exit() -> None:
 def _leave(main_process: int) -> None:
     if os.getpid() == main_process and os.path.exists(_socket_path):
         with contextlib.suppress(AnsibleError, OSError):  # the daemon gives up on the run by itself
-            Call({"op": "leave", "run_id": settings.RUN_ID}, lambda _: {}).finish()
+            Call({"op": "leave", "run_id": settings.RUN_ID, "part": settings.PART}, lambda _: {}).finish()
 
 
 def _connect() -> socket.socket:

@@ -5,14 +5,17 @@ from __future__ import annotations
 import base64
 import contextlib
 import functools
+import hashlib
 import os
 from collections.abc import Iterator
 from typing import Any
 
+from ansible import constants
 from ansible.errors import AnsibleError, AnsibleFileNotFound
 from ansible.plugins.connection import ConnectionBase
 from ansible.utils.display import Display
 
+from . import kept
 from .client import CHUNK, ERRORS, OUTPUT, READY
 from .escalation import Escalation
 from .fetching import Draft
@@ -43,6 +46,7 @@ def _chunks(data: bytes) -> Iterator[bytes]:
 
 class Methods(ConnectionBase):
     pinhop_work: Work
+    pinhop_module: kept.Module | None = None  # what the next command is for
 
     def _connect(self) -> Methods:
         return self
@@ -61,19 +65,33 @@ class Methods(ConnectionBase):
                     return user
         return super().get_option(option, *args, **kwargs)
 
+    def set_options(self, task_keys: Any = None, var_options: Any = None, direct: Any = None) -> None:
+        super().set_options(task_keys=task_keys, var_options=var_options, direct=direct)
+        self._pinhop_given = {"keys": task_keys, "variables": var_options, "direct": direct}
+
+    def is_set(self, option: str) -> bool:
+        """Tell a value that the user has chosen from the default."""
+        given = getattr(self, "_pinhop_given", {})
+        _, origin = constants.config.get_config_value_and_origin(
+            option, plugin_type="connection", plugin_name=self._load_name, **given
+        )
+        return bool(origin != "default")
+
     def set_option(self, option: str, value: Any) -> None:
         super().set_option(option, value)
         if option == "timeout":  # reboot's connect_timeout
             self.pinhop_work.override("ansible_ssh_timeout", value)
 
     def exec_command(self, cmd: str, in_data: bytes | None = None, sudoable: bool = True) -> tuple[int, bytes, bytes]:
+        if self.pinhop_module is not None:
+            return self._run_kept(self.pinhop_module, cmd)
         self._say("EXEC")
         output = {OUTPUT: bytearray(), ERRORS: bytearray()}
         tty = "never" if in_data else "wanted" if sudoable else ""
         with self.pinhop_work.call("run", command=_encode(cmd), tty=tty) as call:
             events = call.events()
-            if sudoable and self.become and self.become.success and self.become.success in cmd:
-                Escalation(self.become, self._play_context).lead(call, events, output, int(self.get_option("timeout")) + 2)
+            if sudoable and self._becomes(cmd):
+                Escalation(self.become, self._play_context).lead(call, events, output, self._patience())
             elif first := next(events, None):  # the command has started
                 output.get(first[0], bytearray()).extend(first[1])
             call.send_all(_chunks(in_data or b""))
@@ -81,6 +99,33 @@ class Methods(ConnectionBase):
                 if kind != READY:
                     output[kind] += data
         return call.result["exit_status"], bytes(output[OUTPUT]), bytes(output[ERRORS])
+
+    def _run_kept(self, module: kept.Module, cmd: str) -> kept.Outcome:
+        self._say("EXEC in the kept Python")
+        # Only equal commands share a Python, but for become's random mark. With another password, a wrong one would pass.
+        same = [cmd]
+        if becomes := self._becomes(cmd):
+            same = [cmd.replace(self.become._id, ""), self.become.get_option("become_pass", playcontext=self._play_context)]
+        key = hashlib.sha256(ascii(same).encode()).hexdigest()
+        while True:
+            with self.pinhop_work.call("module", command=_encode(cmd), key=key, tty="never") as call:
+                events = call.events()
+                if (sent := kept.borrow(events)) is None:
+                    if becomes:
+                        output = {OUTPUT: bytearray(), ERRORS: bytearray()}
+                        escalation = Escalation(self.become, self._play_context)
+                        escalation.lead(call, events, output, self._patience())
+                        if escalation.password_was_refused:  # Ansible's own way would send it again
+                            return call.result["exit_status"], bytes(output[OUTPUT]), bytes(output[ERRORS])
+                    kept.install(call, events, self._patience())
+                if outcome := module.run(call, events, sent or []):
+                    return outcome
+
+    def _becomes(self, cmd: str) -> bool:
+        return bool(self.become and self.become.success and self.become.success in cmd)
+
+    def _patience(self) -> int:
+        return int(self.get_option("timeout")) + 2
 
     def put_file(self, in_path: str, out_path: str) -> None:
         self._say(f"PUT {in_path} TO {out_path}")

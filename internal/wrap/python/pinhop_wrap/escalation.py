@@ -23,6 +23,10 @@ class Escalation:
         self._answered = False
         self._examined: dict[bytes, int] = {}  # how far into each stream
 
+    @property
+    def password_was_refused(self) -> bool:
+        return self._answered and not self._done
+
     def lead(self, call: Call, events: Iterator[tuple[bytes, bytes]], output: dict[bytes, bytearray], patience: int) -> None:
         """Take events until the command runs as the other user, or has ended without."""
         try:

@@ -23,7 +23,7 @@ from ansible.template import Templar
 from ansible.utils.display import Display
 from ansible.vars.manager import VariableManager
 
-from . import client, connection, fetching, rsync, rules, settings, tally
+from . import client, connection, fetching, keeping, rsync, rules, settings, tally
 from .work import Work
 
 Method = Callable[..., Any]
@@ -44,6 +44,9 @@ def install() -> None:
     if hasattr(TaskExecutor, "_calculate_delegate_to"):
         _around(TaskExecutor, "_calculate_delegate_to", _calculate_delegate_to)
     _around(StrategyBase, "_execute_meta", _execute_meta)
+    _around(ActionBase, "_execute_module", keeping.execute_module)
+    _around(ActionBase, "_is_pipelining_enabled", keeping.is_pipelining_enabled)
+    _around(ActionBase, "_low_level_execute_command", keeping.low_level_execute_command)
     _around(ActionBase, "_execute_module", _execute_module)
     _around(ActionBase, "_remote_expand_user", _remote_expand_user)
     _around(TaskQueueManager, "run", _run_play)

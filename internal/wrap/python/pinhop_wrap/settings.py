@@ -16,6 +16,7 @@ PROGRAM: str = _given["program"]
 SOCKET: str = _given["socket"]
 RUN_ID: str = _given["run_id"]
 RUN_NAME: str = _given["run_name"]  # in the ledger
+PART = os.urandom(8).hex()  # this Ansible and its workers, among all that the run starts
 FALLBACK_CONFIG: str = _given["fallback_config"]
 VARIABLES: list[str] = _given["variables"]  # those that bear on a route
 CONNECTIONS: list[str] = _given["connections"]  # the types that mean pinhop

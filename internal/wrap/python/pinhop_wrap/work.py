@@ -52,6 +52,7 @@ def request(op: str, inventory: Any) -> Message:
         "has_inventory": True,
         "fallback_config": settings.FALLBACK_CONFIG,
         "run_id": settings.RUN_ID,
+        "part": settings.PART,
     }
 
 
