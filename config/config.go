@@ -91,6 +91,8 @@ type Config struct {
 	Allow          []string
 	IdleTimeout    time.Duration
 	Rules          []File
+	// Pins is the file in which the project keeps its pins. It is zero if they are in the state folder.
+	Pins File
 	// CheckIgnores are the kinds of warning that `pinhop check` leaves out.
 	CheckIgnores []string
 	// MaxOutput limits each stream of a task's command, and MaxFetch a fetched file. Both are in bytes.

@@ -61,6 +61,7 @@ func (c *Config) loadFile() error {
 		}),
 		"hosts_files":     each(c.addFile(&c.HostsFiles)),
 		"rules":           each(c.addFile(&c.Rules)),
+		"pins":            one(c.setPins),
 		"domains":         each(c.addDomain),
 		"allow":           each(c.addAllow),
 		"idle_timeout":    one(duration(&c.IdleTimeout)),
@@ -133,6 +134,16 @@ func (c *Config) addFile(files *[]File) func(string) *fault.Error {
 		}
 		return nil
 	}
+}
+
+func (c *Config) setPins(name string) *fault.Error {
+	f := c.named(name, c.File)
+	if !exists(filepath.Dir(f.Path)) {
+		return fault.New("there is no folder %q", filepath.Dir(f.Name)).WithHint("paths are relative to %s", c.File.Name)
+	} else if f.Trusted { // a stranger's project must not choose a file to be written
+		c.Pins = f
+	}
+	return nil
 }
 
 func (c *Config) addIgnored(kind string) *fault.Error {

@@ -61,7 +61,7 @@ func (c Caller) StateDir() string {
 	return filepath.Join(c.xdg("XDG_STATE_HOME", ".local/state"), "pinhop")
 }
 
-// PinsFile returns the path of the file that ties hosts to their keys.
+// PinsFile returns the path of the file that ties hosts to their keys, unless a Config has Pins.
 func (c Caller) PinsFile() string { return filepath.Join(c.StateDir(), "pins") }
 
 // InventoryID names an inventory in two ways, either of which is enough to recognise it: a project
@@ -71,7 +71,8 @@ type InventoryID struct {
 	Absolute  string
 }
 
-// InventoryID returns the name under which pins are kept for the configured inventory.
+// InventoryID returns the name under which pins are kept for the configured inventory. In a project's own pins it has no
+// absolute path, and one that is not all within the project, such as AWX makes, is "*", which stands for any.
 func (c *Config) InventoryID() InventoryID {
 	var inProject, absolute []string
 	for _, f := range c.Inventories {
@@ -84,6 +85,13 @@ func (c *Config) InventoryID() InventoryID {
 	}
 	slices.Sort(inProject)
 	slices.Sort(absolute)
+	if c.Pins.Path != "" {
+		project := c.Caller.Project(c.Pins.Path) + "/"
+		if slices.ContainsFunc(c.Inventories, func(f File) bool { return !strings.HasPrefix(f.Path, project) }) {
+			inProject = []string{"*"}
+		}
+		absolute = nil
+	}
 	return InventoryID{strings.Join(inProject, " "), strings.Join(absolute, " ")}
 }
 

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -19,18 +20,18 @@ func Forget(cfg *config.Config, name string) (routes []string, err error) {
 	id, named := cfg.InventoryID(), len(cfg.Caller.Inventories) > 0
 	like := &pin{Inventory: id.InProject, Path: id.Absolute}
 	project := cfg.Caller.Project(filepath.Join(cfg.Caller.Dir, config.FileName))
-	err = new(pinFiles).rewrite(cfg.Caller.PinsFile(), func(pins pinSet) error {
+	err = new(pinFiles).rewrite(pinPlace{cfg.Caller.PinsFile(), cfg.Pins.Path}, func(pins pinSet) error {
 		if len(pins[name]) == 0 {
 			return fault.New("%q has no pin", name).DidYouMean(name, slices.Sorted(maps.Keys(pins)))
 		}
 		var paths []string
 		for _, p := range pins[name] {
-			if !slices.Contains(paths, p.Path) {
-				paths = append(paths, p.Path)
+			if path := cmp.Or(p.Path, p.Inventory); !slices.Contains(paths, path) {
+				paths = append(paths, path)
 			}
 		}
 		pins[name] = slices.DeleteFunc(pins[name], func(p *pin) bool {
-			meant := p.sameInventory(like) || !named && (len(paths) == 1 || strings.HasPrefix(p.Path, project+"/"))
+			meant := p.sameInventory(like) || !named && (len(paths) == 1 || p.Path == "" || strings.HasPrefix(p.Path, project+"/"))
 			if meant {
 				routes = append(routes, p.Route)
 			}

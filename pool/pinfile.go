@@ -2,8 +2,10 @@ package pool
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,11 +18,12 @@ import (
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
+	"github.com/pinhop/pinhop/resolver"
 )
 
 // A pins file is JSON lines: a header, then pins, of which a later one replaces an earlier one for
 // the same host and route. New pins are appended, so that a first run over a large fleet stays
-// linear. Writers hold a lock beside it, as several daemons and `pinhop forget` may share a file.
+// linear. Writers hold a lock in the state folder, as several daemons and `pinhop forget` may share a file.
 type pinHeader struct {
 	Format  string `json:"format"`
 	Version int    `json:"version"`
@@ -29,6 +32,15 @@ type pinHeader struct {
 }
 
 var currentHeader = pinHeader{Format: "pinhop-pins", Version: 1}
+
+// pinPlace is the user's own pins file and, if set, a project's that takes its place.
+type pinPlace struct{ own, project string }
+
+func placeOf(hop *resolver.Hop) pinPlace {
+	return pinPlace{hop.HostKeys.PinsFile, hop.HostKeys.ProjectPins}
+}
+
+func (p pinPlace) path() string { return cmp.Or(p.project, p.own) }
 
 // pinFiles holds the pins files that have been read.
 type pinFiles struct {
@@ -45,36 +57,45 @@ type pinFile struct {
 	torn int
 }
 
-func (f *pinFiles) read(path string, look func(pinSet) error) error {
+func (f *pinFiles) read(place pinPlace, look func(pinSet) error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	file, err := f.load(path)
+	file, err := f.load(place)
 	if err != nil {
 		return err
 	}
 	return look(file.pins)
 }
 
-// update stores the pin that decide returns, if any. It may call decide twice. Torn is the number of a
-// line that was cut short, for the first caller to meet it, and otherwise zero.
-func (f *pinFiles) update(path string, decide func(pinSet) *pin) (torn int, err error) {
+// update stores the pin that decide returns, if any. It may call decide twice. News is what the user should be warned of.
+func (f *pinFiles) update(place pinPlace, decide func(pinSet) *pin) (news []string, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	file, err := f.load(path)
+	file, err := f.load(place)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	if torn, file.torn = file.torn, 0; decide(file.pins) == nil {
-		return torn, nil
+	path := place.path()
+	if file.torn > 0 {
+		news = append(news, fmt.Sprintf("%s:%d: the pins file ends in mid-line, so at least one pin is lost, and its host is pinned anew", path, file.torn))
 	}
-	return torn, f.writing(path, func(file *pinFile) error {
+	if file.torn = 0; decide(file.pins) == nil {
+		return news, nil
+	}
+	if place.project != "" {
+		if unix.Access(filepath.Dir(path), unix.W_OK) != nil || file.info != nil && unix.Access(path, unix.W_OK) != nil {
+			return append(news, path+" lacks a pin and cannot be written; run where it can be, and check it in"), nil
+		}
+		news = append(news, path+" has new pins; check it in")
+	}
+	return news, f.writing(place, func(file *pinFile) error {
 		added := decide(file.pins)
 		if added == nil {
 			return nil
 		}
 		first := len(file.pins) == 0
 		if file.pins.put(added); first || !file.complete {
-			return file.replace(path)
+			return file.replace(place)
 		}
 		return file.append(path, added)
 	})
@@ -92,19 +113,20 @@ func (file *pinFile) append(path string, p *pin) error {
 	return errors.Join(err, out.Close())
 }
 
-func (f *pinFiles) rewrite(path string, change func(pinSet) error) error {
+func (f *pinFiles) rewrite(place pinPlace, change func(pinSet) error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.writing(path, func(file *pinFile) error {
+	return f.writing(place, func(file *pinFile) error {
 		if err := change(file.pins); err != nil {
 			return err
 		}
-		return file.replace(path)
+		return file.replace(place)
 	})
 }
 
 // writing calls write with the file as it is under the lock. After an error, the file is read afresh.
-func (f *pinFiles) writing(path string, write func(*pinFile) error) (err error) {
+func (f *pinFiles) writing(place pinPlace, write func(*pinFile) error) (err error) {
+	path := place.path()
 	defer func() {
 		var explained *fault.Error
 		if err != nil {
@@ -115,12 +137,12 @@ func (f *pinFiles) writing(path string, write func(*pinFile) error) (err error) 
 				WithHint("make room there, or name another folder in PINHOP_STATE_DIR")
 		}
 	}()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(place.own), 0o700); err != nil {
 		return err
-	} else if err := checkPinsFolder(path); err != nil {
+	} else if err := checkPinsFolder(place.own); err != nil {
 		return err
 	}
-	lock, err := os.OpenFile(path+".lock", os.O_RDWR|os.O_CREATE, 0o600)
+	lock, err := os.OpenFile(place.own+".lock", os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
@@ -128,7 +150,7 @@ func (f *pinFiles) writing(path string, write func(*pinFile) error) (err error) 
 	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
 		return err
 	}
-	file, err := f.load(path)
+	file, err := f.load(place)
 	if err != nil {
 		return err
 	}
@@ -146,13 +168,14 @@ func checkPinsFolder(path string) error {
 	return nil
 }
 
-func (f *pinFiles) load(path string) (*pinFile, error) {
+func (f *pinFiles) load(place pinPlace) (*pinFile, error) {
+	path := place.path()
 	info, err := os.Stat(path)
 	if file := f.byPath[path]; file != nil && err == nil &&
 		os.SameFile(info, file.info) && info.Size() == file.info.Size() && info.ModTime().Equal(file.info.ModTime()) {
 		return file, nil
 	}
-	if err := checkPinsFolder(path); err != nil {
+	if err := checkPinsFolder(path); err != nil && place.project == "" { // whoever can write to a project can run programs by it
 		return nil, err
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -209,13 +232,20 @@ func (file *pinFile) parse(data []byte, path string) error {
 	return nil
 }
 
-func (file *pinFile) replace(path string) error {
+func (file *pinFile) replace(place pinPlace) error {
 	data, err := file.encode()
 	if err != nil {
 		return err
 	}
 	file.complete, file.torn = true, 0
-	return textfile.Replace(path, data)
+	if place.project == "" {
+		return textfile.Replace(place.own, data)
+	}
+	mode := fs.FileMode(0o644)
+	if file.info != nil {
+		mode = file.info.Mode().Perm()
+	}
+	return cmp.Or(textfile.Replace(place.project, data), os.Chmod(place.project, mode))
 }
 
 func (file *pinFile) encode() ([]byte, error) {

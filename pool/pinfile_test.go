@@ -2,6 +2,7 @@ package pool
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,7 +15,7 @@ import (
 func storePins(t testing.TB, path string, names ...string) string {
 	t.Helper()
 	for _, name := range names {
-		_, err := new(pinFiles).update(path, func(pinSet) *pin {
+		_, err := new(pinFiles).update(pinPlace{own: path}, func(pinSet) *pin {
 			return &pin{Inventory: "hosts", Name: name, Route: name + ":22", Key: "SHA256:" + name}
 		})
 		testbed.Must(t, err)
@@ -33,7 +34,7 @@ func TestDamagedPinsAreNeverTakenForNone(t *testing.T) {
 	}
 	refused := func(what string) {
 		t.Helper()
-		_, err := new(pinFiles).update(path, func(pinSet) *pin { return &pin{Name: "web", Route: "web:22", Key: "k"} })
+		_, err := new(pinFiles).update(pinPlace{own: path}, func(pinSet) *pin { return &pin{Name: "web", Route: "web:22", Key: "k"} })
 		testbed.Fails(t, err, path, "\nhint: ")
 		if left, _ := os.ReadFile(path); string(left) != what {
 			t.Fatalf("%q became %q", what, left)
@@ -50,7 +51,7 @@ func TestDamagedPinsAreNeverTakenForNone(t *testing.T) {
 func TestForgettingTheLastPinIsNoDamage(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pins")
 	storePins(t, path, "db")
-	testbed.Must(t, new(pinFiles).rewrite(path, func(pins pinSet) error {
+	testbed.Must(t, new(pinFiles).rewrite(pinPlace{own: path}, func(pins pinSet) error {
 		pins["db"] = nil
 		return nil
 	}))
@@ -62,9 +63,10 @@ func TestALastPinThatWasCutShortIsToldOfOnce(t *testing.T) {
 	whole := storePins(t, path, "db", "web")
 	testbed.Must(t, os.Truncate(path, int64(len(whole)-9)))
 	var files pinFiles
-	for _, want := range []int{3, 0} {
-		if torn, err := files.update(path, func(pinSet) *pin { return nil }); torn != want || err != nil {
-			t.Errorf("got the line %d, not %d, and %v", torn, want, err)
+	for _, want := range []int{1, 0} {
+		news, err := files.update(pinPlace{own: path}, func(pinSet) *pin { return nil })
+		if strings.Count(fmt.Sprint(news), path+":3: ") != want || err != nil {
+			t.Errorf("got %q and %v", news, err)
 		}
 	}
 }

@@ -1,8 +1,10 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -13,8 +15,8 @@ import (
 
 // A pin ties a host, on its route as written, to the key that it showed there. This is the stored format.
 type pin struct {
-	Inventory string    `json:"inventory"` // within its project
-	Path      string    `json:"path"`      // the same, absolute
+	Inventory string    `json:"inventory"`      // within its project
+	Path      string    `json:"path,omitempty"` // the same, absolute
 	Name      string    `json:"name"`
 	Route     string    `json:"route"`
 	Type      string    `json:"type"`
@@ -38,7 +40,7 @@ func pinShown(hop *resolver.Hop, key ssh.PublicKey, peer string) *pin {
 }
 
 func (p *pin) sameInventory(other *pin) bool {
-	return p.Inventory == other.Inventory || p.Path == other.Path
+	return p.Inventory == other.Inventory || p.Path == other.Path && p.Path != "" || p.Inventory == "*" || other.Inventory == "*"
 }
 
 // pinSet holds the pins in force, by name.
@@ -107,7 +109,7 @@ func swapFailure(shown, held, owner *pin) *failure {
 // check refuses a key before any credential is sent to its holder.
 func (f *pinFiles) check(hop *resolver.Hop, key ssh.PublicKey, peer string) error {
 	shown := pinShown(hop, key, peer)
-	return f.read(hop.HostKeys.PinsFile, func(pins pinSet) error {
+	return f.read(placeOf(hop), func(pins pinSet) error {
 		if owner := pins.swapped(shown); owner != nil && !hop.HostKeys.AllowSwap {
 			return swapFailure(shown, pins.find(shown), owner)
 		}
@@ -120,7 +122,8 @@ func (f *pinFiles) check(hop *resolver.Hop, key ssh.PublicKey, peer string) erro
 func (f *pinFiles) checkAndRecord(hop *resolver.Hop, key ssh.PublicKey, peer string, who Asker) error {
 	shown := pinShown(hop, key, peer)
 	var swap *failure
-	torn, err := f.update(hop.HostKeys.PinsFile, func(pins pinSet) *pin {
+	place := placeOf(hop)
+	news, err := f.update(place, func(pins pinSet) *pin {
 		held := pins.find(shown)
 		if owner := pins.swapped(shown); owner != nil {
 			swap = swapFailure(shown, held, owner)
@@ -130,12 +133,13 @@ func (f *pinFiles) checkAndRecord(hop *resolver.Hop, key ssh.PublicKey, peer str
 			return nil
 		}
 		if shown.Time = time.Now().UTC().Truncate(time.Second); held != nil {
+			shown.Inventory = cmp.Or(strings.TrimPrefix(shown.Inventory, "*"), held.Inventory)
 			shown.Earlier = append([]string{held.Key}, held.Earlier[:min(len(held.Earlier), earlierKept-1)]...)
 		}
 		return shown
 	})
-	if torn > 0 {
-		who.warn(fmt.Sprintf("%s:%d: the pins file ends in mid-line, so at least one pin is lost, and its host is pinned anew", hop.HostKeys.PinsFile, torn))
+	for _, message := range news {
+		who.warn(message)
 	}
 	if swap != nil && hop.HostKeys.AllowSwap {
 		who.warn(swap.summary + " (allowed)")
@@ -147,7 +151,7 @@ func (f *pinFiles) checkAndRecord(hop *resolver.Hop, key ssh.PublicKey, peer str
 
 // keyType returns the type of the key that is pinned to hop, or "".
 func (f *pinFiles) keyType(hop *resolver.Hop) (kind string, err error) {
-	err = f.read(hop.HostKeys.PinsFile, func(pins pinSet) error {
+	err = f.read(placeOf(hop), func(pins pinSet) error {
 		if held := pins.find(pinOf(hop)); held != nil {
 			kind = held.Type
 		}

@@ -3,6 +3,7 @@ package pool_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -61,6 +62,41 @@ func TestPinsOutliveThePoolAndAMoveOfTheProject(t *testing.T) {
 	testbed.Must(t, os.Rename(b.Dir, b.Dir+"-moved"))
 	b.Dir += "-moved"
 	testbed.Fails(t, b.mark("db"), "swapped-key")
+}
+
+func TestAProjectsPinsServeEveryCheckout(t *testing.T) {
+	b := newBed(t)
+	b.Hosts("web", "db")
+	const settings = "hosts_files: hosts.map\npins: fleet.pins\ninventory: "
+	b.Write("pinhop.yaml", settings+"hosts")
+	b.Write("hosts.map", "<web> web\n<db> db")
+	b.Write("hosts", "web\ndb"+unchecked)
+	b.mustMark("web", "db")
+	testbed.Says(t, fmt.Sprint(b.warnings), "fleet.pins has new pins")
+	written, _ := filepath.Glob(b.Path("*pins*")) // the pattern is sound
+	if text := b.Read("fleet.pins"); len(written) != 1 || strings.Contains(text, b.Dir) || b.Read(b.Caller().PinsFile()) != "" {
+		t.Errorf("the pins should be in one file, without paths: %v\n%s", written, text)
+	}
+
+	testbed.Must(t, os.CopyFS(b.Dir+"-clone", os.DirFS(b.Dir)))
+	b.Dir += "-clone"
+	testbed.Must(t, os.Chmod(b.Dir, 0o777))
+	b.Write("hosts.map", "<web> web db")
+	testbed.Fails(t, b.mark("db"), "swapped-key")
+
+	b.Write("<home>/generated", b.Read("hosts"))
+	b.Write("pinhop.yaml", settings+"<home>/generated")
+	testbed.Fails(t, b.mark("db"), "swapped-key")
+
+	b.Write("staging", b.Read("hosts"))
+	b.Write("pinhop.yaml", settings+"staging")
+	b.mustMark("db")
+
+	b.Write("pinhop.yaml", settings+"hosts")
+	_, err := pool.Forget(b.config(), "db")
+	testbed.Must(t, err)
+	b.mustMark("db")
+	b.Holds(marks{"web": "web, db, db", "db": "db"})
 }
 
 func TestWhatIsNoSwap(t *testing.T) {

@@ -111,9 +111,11 @@ type HostKeys struct {
 	// Revoked is a file of public keys, or a key revocation list, or "".
 	Revoked string
 
-	PinsFile  string
-	Inventory config.InventoryID
-	AllowSwap bool // the swapped-key guard only warns
+	PinsFile string
+	// ProjectPins, if set, is the file that a project checks in. It holds the pins in place of PinsFile.
+	ProjectPins string
+	Inventory   config.InventoryID
+	AllowSwap   bool // the swapped-key guard only warns
 }
 
 // Algorithms are ssh_config's lists. A nil list leaves the choice to pinhop.

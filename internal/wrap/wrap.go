@@ -7,6 +7,7 @@ package wrap
 import (
 	"crypto/rand"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,18 +29,20 @@ const (
 	TicketVariable = "PINHOP_WRAP_TICKET"
 )
 
-// settings is what the Python needs to know. See settings.py.
+// settings is what the Python needs to know. See settings.py. A standing environment has only Program and Replaced.
 type settings struct {
-	Protocol       int    `json:"protocol"`
-	Program        string `json:"program"`
-	Socket         string `json:"socket"`
-	RunID          string `json:"run_id"`
-	RunName        string `json:"run_name"`
-	FallbackConfig string `json:"fallback_config"`
+	Program string `json:"program"`
 	// Replaced holds, for each variable that wrap set, its value and the user's, if there was one.
-	Replaced    map[string]unwrap.Replacement `json:"replaced"`
-	Variables   []string                      `json:"variables"`
-	Connections []string                      `json:"connections"`
+	Replaced map[string]unwrap.Replacement `json:"replaced,omitempty"`
+
+	Protocol       int      `json:"protocol,omitempty"`
+	Folder         string   `json:"folder,omitempty"` // has the Python
+	Socket         string   `json:"socket,omitempty"`
+	RunID          string   `json:"run_id,omitempty"`
+	RunName        string   `json:"run_name,omitempty"`
+	FallbackConfig string   `json:"fallback_config,omitempty"`
+	Variables      []string `json:"variables,omitempty"`
+	Connections    []string `json:"connections,omitempty"`
 }
 
 // Environment returns the caller's environment with what puts a command, and any Ansible that it
@@ -49,51 +52,69 @@ func Environment(cfg *config.Config, argv []string) ([]string, error) {
 		return nil, fault.New("%s would drop the environment that loads pinhop, and Ansible would use plain ssh", filepath.Base(argv[0])).
 			WithHint("put it first, as in `sudo pinhop wrap -- ansible-playbook …`")
 	}
-	if _, err := rules.Load(cfg); err != nil { // before a script has done half of its work
-		return nil, err
-	}
-	socket, err := proxy.Socket(cfg.Caller)
+	s, err := beginRun(cfg)
 	if err != nil {
 		return nil, err
 	}
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
+	added, err := hooking(cfg, s, s.Folder)
+	if inventory := inventoryFor(cfg, argv[0]); inventory != "" {
+		added["ANSIBLE_INVENTORY"] = inventory
 	}
-	dir, err := install(socket, self)
-	if err != nil {
-		return nil, err
+	env := slices.DeleteFunc(slices.Clone(cfg.Caller.Env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		_, replaced := added[name]
+		return replaced
+	})
+	for _, name := range slices.Sorted(maps.Keys(added)) {
+		env = append(env, name+"="+added[name])
 	}
+	return env, err
+}
 
-	env := environment(slices.Clone(cfg.Caller.Env))
-	s := settings{
-		Protocol: wire.Protocol, Program: self, Socket: socket, RunID: rand.Text(), FallbackConfig: cfg.File.Path,
-		Replaced: map[string]unwrap.Replacement{}, Variables: resolver.Variables(), Connections: resolver.Connections(),
+// beginRun installs the Python, and returns the settings of a new run.
+func beginRun(cfg *config.Config) (s settings, err error) {
+	if _, err := rules.Load(cfg); err != nil { // before a script has done half of its work
+		return s, err
+	}
+	s = settings{
+		Protocol: wire.Protocol, RunID: rand.Text(), FallbackConfig: cfg.File.Path, Variables: resolver.Variables(), Connections: resolver.Connections(),
 	}
 	s.RunName = ledger.RunName(s.RunID)
-	replace := func(name, ours string) {
-		s.Replaced[name] = unwrap.Replacement{Ours: ours, Theirs: env.get(name)}
-		env.set(name, &ours)
+	if s.Socket, err = proxy.Socket(cfg.Caller); err != nil {
+		return s, err
+	} else if s.Program, err = os.Executable(); err != nil {
+		return s, err
+	}
+	s.Folder, err = install(s.Socket, s.Program)
+	return s, err
+}
+
+// hooking returns the variables that make Ansible load the plugins in dir.
+func hooking(cfg *config.Config, s settings, dir string) (map[string]string, error) {
+	added := map[string]string{
+		// Should a script overwrite the plugin paths, Ansible runs this in place of ssh, and it refuses.
+		"ANSIBLE_SSH_EXECUTABLE":         filepath.Join(dir, NoSSH),
+		"ANSIBLE_PARAMIKO_PROXY_COMMAND": words.Join(filepath.Join(dir, NoSSH)),
 	}
 	// Ansible imports every plugin of these two kinds before its first task: become plugins for a
 	// playbook, callbacks for an ad hoc command too. Once in, the hook puts the user's paths back.
 	for _, kind := range []string{"become", "callback"} {
-		name := "ANSIBLE_" + strings.ToUpper(kind) + "_PLUGINS"
-		replace(name, filepath.Join(dir, kind)+":"+strings.Join(cfg.Ansible.PluginPath(kind), ":"))
+		added["ANSIBLE_"+strings.ToUpper(kind)+"_PLUGINS"] = filepath.Join(dir, kind) + ":" + strings.Join(cfg.Ansible.PluginPath(kind), ":")
 	}
-	// Should a script overwrite those, Ansible runs this in place of ssh, and it refuses.
-	replace("ANSIBLE_SSH_EXECUTABLE", filepath.Join(dir, NoSSH))
-	replace("ANSIBLE_PARAMIKO_PROXY_COMMAND", words.Join(filepath.Join(dir, NoSSH)))
-
-	if cfg.Caller.ConfigFile != "" || env.get("PINHOP_CONFIG") != nil {
-		env.set("PINHOP_CONFIG", &cfg.File.Path)
+	s.Replaced = map[string]unwrap.Replacement{}
+	for name, ours := range added {
+		replacement := unwrap.Replacement{Ours: ours}
+		if theirs, set := cfg.Caller.LookupEnv(name); set {
+			replacement.Theirs = &theirs
+		}
+		s.Replaced[name] = replacement
 	}
-	if inventory := inventoryFor(cfg, argv[0]); inventory != "" {
-		env.set("ANSIBLE_INVENTORY", &inventory)
+	if _, set := cfg.Caller.LookupEnv("PINHOP_CONFIG"); set || cfg.Caller.ConfigFile != "" {
+		added["PINHOP_CONFIG"] = cfg.File.Path
 	}
 	encoded, err := json.Marshal(s)
-	env.set(unwrap.Variable, new(string(encoded)))
-	return env, err
+	added[unwrap.Variable] = string(encoded)
+	return added, err
 }
 
 func dropsEnvironment(argv []string) bool {
@@ -116,21 +137,4 @@ func inventoryFor(cfg *config.Config, program string) string {
 		paths = append(paths, f.Path)
 	}
 	return strings.Join(paths, ",")
-}
-
-type environment []string
-
-func (e environment) get(name string) *string {
-	if text, set := (config.Caller{Env: e}).LookupEnv(name); set {
-		return &text
-	}
-	return nil
-}
-
-// set removes the variable if text is nil.
-func (e *environment) set(name string, text *string) {
-	*e = slices.DeleteFunc(*e, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-	if text != nil {
-		*e = append(*e, name+"="+*text)
-	}
 }
