@@ -1,8 +1,10 @@
 # shellcheck shell=bash
-# Finds or installs what scripts/test needs. Sourced, not run.
+# Finds or installs what scripts/test and scripts/release need. Sourced, not run.
 
 golangci_lint=2.12.2 ruff=0.16.9 mypy=2.3.0 newer_ansible=2.20 newer_openssh=10
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/pinhop-tools
+nfpm_version=v2.46.0
+nfpm=$tools/nfpm-$nfpm_version/nfpm
 
 step() {
   echo "== $*" >&2
@@ -34,6 +36,7 @@ install_packages() {
   packages+=(curl wget unzip)                                                        # for get_url, uri and unarchive
   packages+=(dropbear-bin libnss-wrapper git)                                        # another server, with users of its own
   packages+=(krb5-{kdc,admin-server,user} softhsm2)                                  # for logins by the system's ssh
+  packages+=(bash-completion zsh fish)                                               # for completion
   [ "$(id -u)" != 0 ] || packages+=(sudo iproute2 lxc podman crun)                   # for e2e/privileged
   apt_install "${packages[@]}"
 }
@@ -61,6 +64,12 @@ install_linters() {
   mkdir -p "$dir/only"
   ln -sf "$dir"/bin/{golangci-lint,ruff,mypy} "$dir/only"
   PATH=$dir/only:$PATH
+}
+
+# install_nfpm provides $nfpm. It has little to do, so it is not optimised, which takes longer than all its work.
+install_nfpm() {
+  [ -x "$nfpm" ] || GOBIN=${nfpm%/*} step go install -gcflags='github.com/...=-N -l -dwarf=false' -ldflags='-s -w' \
+    "github.com/goreleaser/nfpm/v2/cmd/nfpm@$nfpm_version"
 }
 
 # ansibles prints NAME=PATH for the system's ansible-playbook and, given micromamba, for a newer one.

@@ -16,7 +16,7 @@ func askCommand() *cobra.Command {
 	var secret bool
 	var terminal int
 	cmd := &cobra.Command{
-		Use: "ask", Hidden: true, Args: takes(0, 0),
+		Use: "ask", Example: "  pinhop ask --secret < question", Hidden: true, Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			caller, callerErr := self()
 			question, err := io.ReadAll(os.Stdin)

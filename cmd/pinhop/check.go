@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/pinhop/pinhop/internal/check"
 )
@@ -53,7 +52,7 @@ It takes play's flags, changes nothing on any host, and exits with 1 if it finds
 
 // showLogins keeps one line up to date on a terminal, and elsewhere prints one for each tenth.
 func showLogins(done, all int) {
-	switch live := term.IsTerminal(int(os.Stderr.Fd())); {
+	switch live := isScreen(os.Stderr); {
 	case live && done == all:
 		fmt.Fprint(os.Stderr, "\r\x1b[K")
 	case live:

@@ -25,7 +25,7 @@ func connectCommand() *cobra.Command {
 		Long: `Be ssh's ProxyCommand: find and reach a host, and let ssh log in.
 Port 22 yields to the inventory's port; any other wins.`,
 		Example: `  ssh -o ProxyCommand='pinhop connect %h %p' deploy@db`,
-		Args:    takes(1, 2),
+		Args:    takes(1, 2), ValidArgsFunction: first(hostNames),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			port, err := askedPort(args[1:])
 			if err != nil {

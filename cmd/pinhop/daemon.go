@@ -22,7 +22,7 @@ func daemonCommand() *cobra.Command {
 		Long: `Run the daemon in the foreground, until it is stopped.
 This is for a service manager: other commands start a daemon when they need one, which exits when idle.`,
 		Example: "  pinhop daemon\n  pinhop daemon --detach",
-		Args:    takes(0, 0),
+		Args:    takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 			defer stop()

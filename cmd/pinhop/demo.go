@@ -17,7 +17,7 @@ func demoCommand() *cobra.Command {
 		Long: `Play a rolling update on throwaway hosts, and show where its work landed.
 It needs neither ssh nor Ansible, listens on loopback only, and touches none of your files.`,
 		Example: "  pinhop demo",
-		Args:    takes(0, 0),
+		Args:    takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGPIPE)
 			defer stop()

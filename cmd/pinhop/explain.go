@@ -14,7 +14,7 @@ func explainCommand() *cobra.Command {
 		Use:     "explain NAME",
 		Short:   "Show a name's route and where each part came from, without connecting",
 		Example: "  pinhop explain -i hosts db\n  pinhop explain --json 10.0.0.8",
-		Args:    takes(1, 1),
+		Args:    takes(1, 1), ValidArgsFunction: first(hostNames),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cfg, err := configOf(cmd)
 			if err != nil {

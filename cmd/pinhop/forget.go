@@ -15,7 +15,7 @@ func forgetCommand() *cobra.Command {
 		Long: `Drop a host's pin, so that the next key it shows is taken as its own.
 known_hosts is left alone. -i is needed only if the name is pinned in several projects.`,
 		Example: "  pinhop forget db",
-		Args:    takes(1, 1),
+		Args:    takes(1, 1), ValidArgsFunction: first(hostNames),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cfg, err := configOf(cmd)
 			if err != nil {

@@ -28,7 +28,7 @@ func hostsCommand() *cobra.Command {
 		Use:     "hosts",
 		Short:   "Print the inventory's names and addresses in the format of /etc/hosts",
 		Example: "  pinhop hosts -i hosts\n  sudo pinhop hosts -i hosts --write /etc/hosts",
-		Args:    takes(0, 0),
+		Args:    takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := configOf(cmd)
 			if err != nil {

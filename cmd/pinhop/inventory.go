@@ -39,6 +39,14 @@ func inventoryCommand() *cobra.Command {
 			}
 			return takes(0, 0)(cmd, args)
 		},
+		ValidArgsFunction: first(func(cmd *cobra.Command, args []string, word string) ([]string, cobra.ShellCompDirective) {
+			if f.why {
+				return hostNames(cmd, args, word)
+			} else if f.graph {
+				return groupNames(cmd, args, word)
+			}
+			return cobra.NoFileCompletions(cmd, args, word)
+		}),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cfg, err := configOf(cmd)
 			if err != nil {

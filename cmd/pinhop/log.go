@@ -21,6 +21,8 @@ func logCommand() *cobra.Command {
 		Use:     "log [HOST...]",
 		Short:   "Show where work went, and what was refused",
 		Example: "  pinhop log --run last\n  pinhop log 'db*' --since 2h\n  pinhop log --follow --json",
+
+		ValidArgsFunction: hostNames,
 		RunE: func(cmd *cobra.Command, hosts []string) error {
 			caller, err := self()
 			if err != nil {
@@ -68,15 +70,7 @@ func printEntry(out *bufio.Writer, e *ledger.Entry, asJSON bool) {
 		fmt.Fprintln(out, e)
 		return
 	}
-	line, _ := json.Marshal(e) // it was read from JSON
-	for _, r := range string(line) {
-		if r >= 0x7f && r < 0xa0 { // the control characters that JSON lets through
-			fmt.Fprintf(out, `\u%04x`, r)
-		} else {
-			_, _ = out.WriteRune(r)
-		}
-	}
-	fmt.Fprintln(out)
+	_ = json.NewEncoder(printable{out}).Encode(e) // it was read from JSON
 }
 
 // moment is a flag that holds a time.

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -11,6 +12,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -19,6 +21,7 @@ import (
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/prompt"
 	"github.com/pinhop/pinhop/internal/unwrap"
+	"github.com/pinhop/pinhop/internal/version"
 	"github.com/pinhop/pinhop/internal/wrap"
 	"github.com/pinhop/pinhop/pool"
 	"github.com/pinhop/pinhop/proxy"
@@ -31,10 +34,21 @@ type exitError struct {
 }
 
 const (
-	statusFailed = 1
-	statusUsage  = 2
-	statusSSH    = 255 // what ssh exits with when it fails itself
+	statusFailed      = 1
+	statusUsage       = 2
+	statusHostFailed  = 2 // this and the next two are ansible-playbook's
+	statusUnreachable = 4
+	statusInterrupted = 99
+	statusSSH         = 255 // what ssh exits with when it fails itself
 )
+
+const statuses = `Exit status:
+  0    Success
+  1    An error; or a finding of check, or a difference under diff --exit-code
+  2    The command line is wrong; or, in play and run, a host failed
+  4    In play and run, a host was unreachable; in play, a playbook is wrong
+  99   play or run was interrupted
+  wrap exits as its command does, or with 126 or 127 if that cannot be run.`
 
 func main() {
 	var err error
@@ -57,25 +71,52 @@ func main() {
 }
 
 func execute(ctx context.Context) error {
-	began := false
-	root := &cobra.Command{
-		Use:   "pinhop",
-		Short: "Send each SSH connection to the host that it names",
-		Example: `  pinhop demo
-  pinhop play -i hosts site.yml
-  pinhop wrap -- ansible-playbook -i hosts site.yml
-  pinhop explain -i hosts db`,
-		SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRun: func(*cobra.Command, []string) { began = true },
+	root, began := rootCommand(), false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateFlagGroups() // which cobra would leave until after this
+		began = err == nil
+		return err
 	}
-	root.PersistentFlags().String("config", "", "use `FILE` in place of pinhop.yaml")
-	root.AddCommand(playCommand(), checkCommand(), wrapCommand(), connectCommand(), sshConfigCommand(), explainCommand(), inventoryCommand(), hostsCommand(),
-		statusCommand(), logCommand(), forgetCommand(), stopCommand(), daemonCommand(), demoCommand(), askCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !began {
 		return exitError{fmt.Errorf("%w\nhint: see `%s --help`", err, cmd.CommandPath()), statusUsage}
 	}
 	return err
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "pinhop",
+		Short: "Send each SSH connection to the host that it names",
+		Long:  "Send each SSH connection to the host that it names.\n\n" + statuses,
+		Example: `  pinhop demo
+  pinhop play -i hosts site.yml
+  pinhop wrap -- ansible-playbook -i hosts site.yml
+  pinhop run -i hosts web -- uptime
+  pinhop explain -i hosts db`,
+		SilenceErrors: true, SilenceUsage: true,
+		Version: version.Own().String(),
+	}
+	root.SetVersionTemplate("{{.Version}}")
+	root.Flags().Bool("version", false, "print the version")
+	root.PersistentFlags().String("config", "", "use `FILE` in place of pinhop.yaml")
+	root.AddCommand(playCommand(), checkCommand(), wrapCommand(), connectCommand(), sshConfigCommand(), explainCommand(), inventoryCommand(), hostsCommand(),
+		statusCommand(), logCommand(), forgetCommand(), stopCommand(), daemonCommand(), demoCommand(), askCommand())
+	root.AddCommand(runCommand(), versionCommand(), manualCommand())
+	addHelp(root)
+	addCompletion(root)
+	return root
+}
+
+// addHelp makes cobra's command refuse what it has no help for.
+func addHelp(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Use, help.Short, help.Long, help.Example = "help [COMMAND]", "Show a command's flags and examples", "", "  pinhop help run"
+	help.Args = func(_ *cobra.Command, args []string) error {
+		_, _, err := root.Find(args)
+		return err
+	}
 }
 
 // takes checks a command's number of arguments.
@@ -152,8 +193,26 @@ func report(what interface{ Print(io.Writer) error }, asJSON bool) error {
 }
 
 func printJSON(out io.Writer, v any) error {
-	encoder := json.NewEncoder(out)
+	encoder := json.NewEncoder(printable{out})
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(v)
+}
+
+// printable escapes the control characters that JSON lets through. Each write must be whole characters.
+type printable struct{ io.Writer }
+
+func (p printable) Write(text []byte) (int, error) {
+	for rest := text; ; {
+		i := bytes.IndexFunc(rest, func(r rune) bool { return r >= 0x7f && r < 0xa0 })
+		if i < 0 {
+			_, err := p.Writer.Write(rest)
+			return len(text), err
+		}
+		r, size := utf8.DecodeRune(rest[i:])
+		if _, err := fmt.Fprintf(p.Writer, `%s\u%04x`, rest[:i], r); err != nil {
+			return 0, err
+		}
+		rest = rest[i+size:]
+	}
 }

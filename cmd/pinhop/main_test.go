@@ -30,7 +30,8 @@ func TestImportsRunOneWay(t *testing.T) {
 	order := strings.Fields(`internal/fault internal/pump internal/descriptors internal/words internal/stamp internal/textfile internal/ledger internal/value internal/ini internal/pyregex
 		internal/hostsfile config internal/unwrap internal/sshblock internal/program internal/vault internal/jinja internal/argspec internal/lookup
 		internal/inventory internal/finding internal/rules internal/listing internal/shell internal/facts internal/modules internal/bridge internal/playbook resolver pool internal/remote internal/wire
-		internal/mux internal/socks internal/stdio internal/peer internal/prompt proxy internal/report internal/wrap internal/engine internal/check internal/explain internal/fleet examples internal/demo cmd/pinhop internal/testbed`)
+		internal/mux internal/socks internal/stdio internal/peer internal/prompt proxy internal/report internal/wrap internal/engine internal/check internal/explain internal/fleet examples internal/demo
+		internal/fanout internal/watch internal/complete internal/sshinstall internal/version internal/manpage cmd/pinhop internal/testbed`)
 	listing, err := exec.Command("go", "list", "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, module+"...").Output()
 	testbed.Must(t, err)
 	for line := range strings.Lines(string(listing)) {

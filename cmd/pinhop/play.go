@@ -1,12 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pinhop/pinhop/internal/engine"
-	"github.com/pinhop/pinhop/internal/fault"
 )
 
 func playCommand() *cobra.Command {
@@ -18,10 +18,7 @@ func playCommand() *cobra.Command {
 It takes ansible-playbook's flags, and gives its output and its exit status.`,
 		Example: "  pinhop play -i hosts site.yml\n  pinhop play -i hosts site.yml --limit web --check --diff",
 		Args: func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("forks") && o.Forks < 1 {
-				return fault.New("--forks must be at least 1")
-			}
-			return takes(1, math.MaxInt)(cmd, args)
+			return cmp.Or(checkForks(cmd, o.Forks), takes(1, math.MaxInt)(cmd, args))
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cfg, err := configOf(cmd)

@@ -4,11 +4,13 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pinhop/pinhop/internal/engine"
+	"github.com/pinhop/pinhop/internal/fault"
 )
 
 // variableFlags are the flags that give a default to a variable.
@@ -25,17 +27,31 @@ var variableFlags = []struct{ name, short, variable, usage string }{
 	{"become-method", "", "ansible_become_method", "become by `METHOD`: sudo or su"},
 }
 
-// addRunFlags adds those of ansible-playbook's that describe a run. After parsing, takeRunFlags completes o.
-func addRunFlags(cmd *cobra.Command, o *engine.Options) {
+// addReachFlags adds those of ansible-playbook's that choose hosts and say how to reach them, less some variableFlags.
+// After parsing, takeRunFlags completes o.
+func addReachFlags(cmd *cobra.Command, o *engine.Options, without ...string) {
 	addInventoryFlag(cmd)
 	addVaultFlags(cmd)
 	flags := cmd.Flags()
 	for _, f := range variableFlags {
-		flags.StringP(f.name, f.short, "", f.usage)
+		if !slices.Contains(without, f.name) {
+			flags.StringP(f.name, f.short, "", f.usage)
+		}
 	}
 	flags.BoolP("become", "b", false, "run tasks as another user")
 	flags.StringVarP(&o.Limit, "limit", "l", "", "keep to the hosts of `PATTERN`")
 	flags.StringArrayVarP(&o.ExtraVars, "extra-vars", "e", nil, "set `VARIABLES`: KEY=VALUE, YAML, JSON or @FILE (repeatable)")
+	flags.IntVarP(&o.Forks, "forks", "f", 0, "run a task on `N` hosts at once (default 50)")
+	flags.BoolVarP(&o.AskPassword, "ask-pass", "k", false, "ask for the SSH password")
+	flags.BoolVarP(&o.AskBecomePassword, "ask-become-pass", "K", false, "ask for the become password")
+	flags.StringVar(&o.PasswordFile, "connection-password-file", "", "take the SSH password from `FILE`")
+	flags.StringVar(&o.BecomePasswordFile, "become-password-file", "", "take the become password from `FILE`")
+}
+
+// addRunFlags adds all of ansible-playbook's that describe a run.
+func addRunFlags(cmd *cobra.Command, o *engine.Options) {
+	addReachFlags(cmd, o)
+	flags := cmd.Flags()
 	flags.StringArrayVarP(&o.Tags, "tags", "t", nil, "run only the tasks with these `TAGS`")
 	flags.StringArrayVar(&o.SkipTags, "skip-tags", nil, "leave out the tasks with these `TAGS`")
 	flags.StringArrayVarP(&o.ModulePath, "module-path", "M", nil, "look for modules in these `FOLDERS` first")
@@ -44,12 +60,14 @@ func addRunFlags(cmd *cobra.Command, o *engine.Options) {
 	flags.BoolVarP(&o.Diff, "diff", "D", false, "show the changes to files")
 	flags.BoolVar(&o.ForceHandlers, "force-handlers", false, "run handlers on hosts that have failed too")
 	flags.BoolVar(&o.FlushCache, "flush-cache", false, "do not use the facts in the cache")
-	flags.IntVarP(&o.Forks, "forks", "f", 0, "run a task on `N` hosts at once (default 50)")
 	flags.CountVarP(&o.Verbosity, "verbose", "v", "show results; -vv where each task is written; -vvv results in full")
-	flags.BoolVarP(&o.AskPassword, "ask-pass", "k", false, "ask for the SSH password")
-	flags.BoolVarP(&o.AskBecomePassword, "ask-become-pass", "K", false, "ask for the become password")
-	flags.StringVar(&o.PasswordFile, "connection-password-file", "", "take the SSH password from `FILE`")
-	flags.StringVar(&o.BecomePasswordFile, "become-password-file", "", "take the become password from `FILE`")
+}
+
+func checkForks(cmd *cobra.Command, forks int) error {
+	if cmd.Flags().Changed("forks") && forks < 1 {
+		return fault.New("--forks must be at least 1")
+	}
+	return nil
 }
 
 func takeRunFlags(cmd *cobra.Command, playbooks []string, o *engine.Options) {

@@ -13,7 +13,7 @@ func stopCommand() *cobra.Command {
 		Use:     "stop",
 		Short:   "End the daemon, cutting its connections and sessions",
 		Example: "  pinhop stop",
-		Args:    takes(0, 0),
+		Args:    takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			caller, err := self()
 			if err != nil {

@@ -50,8 +50,8 @@ func (t *Text) paint(c colour, text string) string {
 	return "\x1b[" + string(c) + "m" + strings.ReplaceAll(text, "\n", "\x1b[0m\n\x1b["+string(c)+"m") + "\x1b[0m"
 }
 
-// tame keeps text from a host from driving the terminal.
-func tame(text string) string {
+// Tame keeps text from a host from driving the terminal.
+func Tame(text string) string {
 	wild := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
 	if !strings.ContainsFunc(text, wild) && utf8.ValidString(text) { // to some terminals, a stray byte is a control too
 		return text
@@ -68,7 +68,7 @@ func tame(text string) string {
 }
 
 func (t *Text) print(to io.Writer, c colour, text string) {
-	_, _ = io.WriteString(to, t.paint(c, tame(text))+"\n") // the run goes on without a reader
+	_, _ = io.WriteString(to, t.paint(c, Tame(text))+"\n") // the run goes on without a reader
 }
 
 func (t *Text) banner(title string) {
@@ -229,7 +229,7 @@ func (t *Text) recap(e Event) {
 		} else if host.Changed > 0 {
 			c = yellow
 		}
-		line := t.paint(c, tame(host.Host)) + strings.Repeat(" ", max(0, 26-utf8.RuneCountInString(host.Host))) + " :"
+		line := t.paint(c, Tame(host.Host)) + strings.Repeat(" ", max(0, 26-utf8.RuneCountInString(host.Host))) + " :"
 		for _, count := range host.each() {
 			if count.n == 0 {
 				count.colour = plain

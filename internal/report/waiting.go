@@ -43,7 +43,7 @@ func (t *Text) waiting(running []Running) {
 	}
 	line := fmt.Sprintf("still waiting after %v for %s", running[0].For.Truncate(time.Second), strings.Join(hosts, ", "))
 	if t.Live {
-		shown := []rune(strings.ReplaceAll(tame(line), "\n", " "))
+		shown := []rune(strings.ReplaceAll(Tame(line), "\n", " "))
 		fmt.Fprint(t.Errors, "\r\x1b[K", t.paint(gray, string(shown[:min(len(shown), max(1, t.Columns-1))])))
 		t.transient = true
 	} else if t.reminders.due(running) {

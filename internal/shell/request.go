@@ -22,8 +22,8 @@ type Request struct {
 	// Input, which may be nil, must hold Size bytes. If it breaks off, Text sees an early end of file.
 	Input io.Reader
 	Size  int64
-	// Stdout, if set, gets the output in place of Result, and must see to a limit itself.
-	Stdout io.Writer
+	// Stdout and Stderr, if set, get the output in place of Result, and must see to a limit themselves.
+	Stdout, Stderr io.Writer
 	// MaxOutput, if set, is a limit for the output that no setting raises.
 	MaxOutput int64
 }
@@ -67,7 +67,7 @@ func (h *Host) request(ctx context.Context, req Request, foreign bool) (Result, 
 		return Result{}, err
 	}
 	var stdout, stderr bytes.Buffer
-	out, errors := cmp.Or(req.Stdout, h.bounded(&stdout)), h.bounded(&stderr)
+	out, errors := cmp.Or(req.Stdout, h.bounded(&stdout)), cmp.Or(req.Stderr, h.bounded(&stderr))
 	if req.MaxOutput > 0 {
 		out = fault.Limit(out, req.MaxOutput, fault.New("the host's answer is longer than %s", fault.Size(req.MaxOutput)))
 	}
