@@ -3,7 +3,7 @@
 
 golangci_lint=2.12.2 ruff=0.16.9 mypy=2.3.0 newer_ansible=2.20 newer_openssh=10
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/pinhop-tools
-nfpm_version=v2.46.0
+nfpm_version=v2.45.2
 nfpm=$tools/nfpm-$nfpm_version/nfpm
 
 step() {

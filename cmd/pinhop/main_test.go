@@ -19,6 +19,7 @@ func TestCommandLine(t *testing.T) {
 		b := testbed.New(t)
 		b.Write("<home>/ssh_config", "IdentityFile none\nUser me")
 		env.Vars = append(append(env.Vars, b.Env...), "PATH="+b.Path("<home>/bin")+":"+os.Getenv("PATH"))
+		env.Setenv("GORACE", "atexit_sleep_ms=0")
 		own, _, _ := strings.Cut(os.Getenv("PATH"), ":") // where testscript has put pinhop
 		env.Setenv("NO_ANSIBLE", own+":"+testbed.Toolsets(t)["busybox"].Path)
 		return nil
