@@ -19,6 +19,7 @@ func TestCommandLine(t *testing.T) {
 		b := testbed.New(t)
 		b.Write("<home>/ssh_config", "IdentityFile none\nUser me")
 		env.Vars = append(append(env.Vars, b.Env...), "PATH="+b.Path("<home>/bin")+":"+os.Getenv("PATH"))
+		env.Setenv("GORACE", "atexit_sleep_ms=0")
 		own, _, _ := strings.Cut(os.Getenv("PATH"), ":") // where testscript has put pinhop
 		env.Setenv("NO_ANSIBLE", own+":"+testbed.Toolsets(t)["busybox"].Path)
 		return nil
@@ -30,7 +31,8 @@ func TestImportsRunOneWay(t *testing.T) {
 	order := strings.Fields(`internal/fault internal/pump internal/descriptors internal/words internal/stamp internal/textfile internal/ledger internal/value internal/ini internal/pyregex
 		internal/hostsfile config internal/unwrap internal/sshblock internal/program internal/vault internal/jinja internal/argspec internal/lookup
 		internal/inventory internal/finding internal/rules internal/listing internal/shell internal/facts internal/modules internal/kept internal/bridge internal/playbook resolver pool internal/remote internal/wire
-		internal/mux internal/socks internal/stdio internal/peer internal/prompt proxy internal/report internal/wrap internal/engine internal/check internal/explain internal/fleet examples internal/demo cmd/pinhop internal/testbed`)
+		internal/mux internal/socks internal/stdio internal/peer internal/prompt proxy internal/report internal/wrap internal/engine internal/check internal/explain internal/fleet examples internal/demo
+		internal/fanout internal/watch internal/complete internal/sshinstall internal/version internal/manpage cmd/pinhop internal/testbed`)
 	listing, err := exec.Command("go", "list", "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, module+"...").Output()
 	testbed.Must(t, err)
 	for line := range strings.Lines(string(listing)) {
