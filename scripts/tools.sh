@@ -37,6 +37,7 @@ install_packages() {
   packages+=(dropbear-bin libnss-wrapper git)                                        # another server, with users of its own
   packages+=(krb5-{kdc,admin-server,user} softhsm2)                                  # for logins by the system's ssh
   packages+=(bash-completion zsh fish)                                               # for completion
+  packages+=(jq python3-ansible-runner)                                              # for the examples in the manual
   [ "$(id -u)" != 0 ] || packages+=(sudo iproute2 lxc podman crun)                   # for e2e/privileged
   apt_install "${packages[@]}"
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/user"
 	"path/filepath"
 
@@ -88,15 +87,9 @@ func sshFolder() sshinstall.Folder {
 
 // connectLine returns the command that finds this same configuration from any folder and shell.
 func connectLine(cfg *config.Config) ([]string, error) {
-	program, err := os.Executable()
+	program, err := lastingProgram()
 	if err != nil {
 		return nil, err
-	}
-	// A link on PATH outlasts an upgrade, where the file behind it may not.
-	if link, err := exec.LookPath("pinhop"); err == nil && filepath.IsAbs(link) {
-		if target, err := filepath.EvalSymlinks(link); err == nil && target == program {
-			program = link
-		}
 	}
 	line := []string{program, "connect", "--pinned", "--dir", cfg.Caller.Dir, "--state-dir", cfg.Caller.StateDir()}
 	if cfg.File.Path != "" {
