@@ -71,8 +71,7 @@ type InventoryID struct {
 	Absolute  string
 }
 
-// InventoryID returns the name under which pins are kept for the configured inventory. In a project's own pins it has no
-// absolute path, and one that is not all within the project, such as AWX makes, is "*", which stands for any.
+// InventoryID returns the name under which pins are kept for the configured inventory.
 func (c *Config) InventoryID() InventoryID {
 	var inProject, absolute []string
 	for _, f := range c.Inventories {
@@ -85,14 +84,20 @@ func (c *Config) InventoryID() InventoryID {
 	}
 	slices.Sort(inProject)
 	slices.Sort(absolute)
-	if c.Pins.Path != "" {
-		project := c.Caller.Project(c.Pins.Path) + "/"
-		if slices.ContainsFunc(c.Inventories, func(f File) bool { return !strings.HasPrefix(f.Path, project) }) {
-			inProject = []string{"*"}
-		}
-		absolute = nil
-	}
 	return InventoryID{strings.Join(inProject, " "), strings.Join(absolute, " ")}
+}
+
+// PinnedAs is InventoryID, unless the project has Pins of its own. There it has no absolute path, and an inventory that is
+// not all within the project, such as AWX makes, is "*", which stands for any.
+func (c *Config) PinnedAs() InventoryID {
+	if c.Pins.Path == "" {
+		return c.InventoryID()
+	}
+	project := c.Caller.Project(c.Pins.Path) + "/"
+	if slices.ContainsFunc(c.Inventories, func(f File) bool { return !strings.HasPrefix(f.Path, project) }) {
+		return InventoryID{InProject: "*"}
+	}
+	return InventoryID{InProject: c.InventoryID().InProject}
 }
 
 // EtcFile returns the path of a system file, such as "hosts", in /etc or $PINHOP_ETC_DIR.

@@ -17,7 +17,7 @@ import (
 // A refusal's hint cannot know how the run chose its inventory. So unless the caller names one, a
 // pin is also meant if its inventory is in the caller's project, or is the only one with the name.
 func Forget(cfg *config.Config, name string) (routes []string, err error) {
-	id, named := cfg.InventoryID(), len(cfg.Caller.Inventories) > 0
+	id, named := cfg.PinnedAs(), len(cfg.Caller.Inventories) > 0
 	like := &pin{Inventory: id.InProject, Path: id.Absolute}
 	project := cfg.Caller.Project(filepath.Join(cfg.Caller.Dir, config.FileName))
 	err = new(pinFiles).rewrite(pinPlace{cfg.Caller.PinsFile(), cfg.Pins.Path}, func(pins pinSet) error {

@@ -172,7 +172,7 @@ func (b *hopBuilder) hostKeys() (err error) {
 		keys.Policy, keys.Files, keys.Record = "no", nil, ""
 	}
 
-	keys.PinsFile, keys.ProjectPins, keys.Inventory = b.cfg.Caller.PinsFile(), b.cfg.Pins.Path, b.cfg.InventoryID()
+	keys.PinsFile, keys.ProjectPins, keys.Inventory = b.cfg.Caller.PinsFile(), b.cfg.Pins.Path, b.cfg.PinnedAs()
 	keys.AllowSwap, err = b.allowed("swapped-key")
 	return err
 }
