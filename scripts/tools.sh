@@ -1,10 +1,8 @@
 # shellcheck shell=bash
 # Finds or installs what scripts/test and scripts/release need. Sourced, not run.
 
-golangci_lint=2.12.2 ruff=0.16.9 mypy=2.3.0 newer_ansible=2.20 newer_openssh=10
+golangci_lint=2.12.2 ruff=0.16.9 mypy=2.3.0 newer_ansible=2.20 newer_openssh=10 nfpm_version=v2.45.2
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/pinhop-tools
-nfpm_version=v2.45.2
-nfpm=$tools/nfpm-$nfpm_version/nfpm
 
 step() {
   echo "== $*" >&2
@@ -66,10 +64,11 @@ install_linters() {
   PATH=$dir/only:$PATH
 }
 
-# install_nfpm provides $nfpm. It has little to do, so it is not optimised, which takes longer than all its work.
+# install_nfpm sets $nfpm. A trial release has one of its own, which is quick to build and slow to run.
 install_nfpm() {
-  [ -x "$nfpm" ] || GOBIN=${nfpm%/*} step go install -gcflags='github.com/...=-N -l -dwarf=false' -ldflags='-s -w' \
-    "github.com/goreleaser/nfpm/v2/cmd/nfpm@$nfpm_version"
+  local unoptimised=${PINHOP_RELEASE_TRIAL:+github.com/...=-N -l -dwarf=false}
+  nfpm=$tools/nfpm-$nfpm_version${PINHOP_RELEASE_TRIAL:+-trial}/nfpm
+  [ -x "$nfpm" ] || GOBIN=${nfpm%/*} step go install -gcflags="$unoptimised" -ldflags='-s -w' "github.com/goreleaser/nfpm/v2/cmd/nfpm@$nfpm_version"
 }
 
 # ansibles prints NAME=PATH for the system's ansible-playbook and, given micromamba, for a newer one.
