@@ -92,6 +92,20 @@ func TestRunIsHeldToGuardsAndRules(t *testing.T) {
 	b.Holds(marks{"web2": "guarded", "web3": "guarded"})
 }
 
+func TestRunKeepsItsProgressOffAQuestion(t *testing.T) {
+	b := testbed.WithPlay(t)
+	b.Start(host{Name: "db", Unknown: true})
+	b.Write("hosts", "db ansible_host=<db>")
+	term := onTerminal(t, b, "pinhop", "run", "-i", "hosts", "db", "--", "until [ -e ~/go ]; do sleep 0.1; done; echo asked >> ~/marks")
+	term.answer("(yes/no)? ", "")
+	b.Run("pinhop", "status").Succeeds("daemon") // which gives a line time to intrude
+	term.answer("", "yes\n")
+	term.answer("(yes/no)? yes\r\n\r0 of 1 done", "")
+	b.Write("<hosts>/db/go", "")
+	testbed.Must(t, term.wait())
+	b.Holds(marks{"db": "asked"})
+}
+
 // stoppable marks its start and its end by SIGTERM, and otherwise runs for as long as a test may.
 const stoppable = `trap '' PIPE; trap 'echo stopped >> ~/marks; exit' TERM; echo begun; echo begun >> ~/marks; sleep 120 & wait; sleep 120 & wait`
 

@@ -89,7 +89,7 @@ func (r *Report) Print(to io.Writer, colour bool) error {
 		if len(g.Hosts) > 1 {
 			heading += " (" + words.Count(len(g.Hosts), "host") + ")"
 		}
-		if heading += ": " + g.End.String(); colour {
+		if heading += ": " + g.String(); colour {
 			heading = map[bool]string{true: "\x1b[32m", false: "\x1b[31m"}[g.Outcome == OK] + heading + "\x1b[0m"
 		}
 		fmt.Fprintln(out, heading)

@@ -67,7 +67,8 @@ func (f Folder) Install(cfg *config.Config, hosts, connect []string) error {
 		}
 	}
 	if len(own.Hosts) == 0 {
-		return fault.New("other inventories have all of these names").WithHint("`pinhop ssh-config --uninstall` in their projects frees them")
+		return fault.New("other inventories have all of these names").
+			WithHint("run `pinhop ssh-config --uninstall` in their projects, or add --all to that if one has moved")
 	}
 
 	header, _ := json.Marshal(own) // of strings

@@ -40,7 +40,7 @@ func Follow(ctx context.Context, client *proxy.Client, give func(State) error) e
 	for {
 		daemons, err := client.Status(ctx)
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // that is how a watch ends
+			return nil
 		} else if daemons == nil {
 			return err
 		}
