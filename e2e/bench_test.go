@@ -32,50 +32,16 @@ func sideBySide(bench *testing.B, b *bed, name string, theirs, ours []string) {
 	})
 }
 
-func behindBastion(bench *testing.B) *bed {
-	b := testbed.WithAnsible(bench, testbed.Program(bench, "ansible-playbook"))
-	b.Hosts("bastion", "web", "db")
-	b.Write("hosts", "web ansible_host=<web>\ndb ansible_host=<db>\n[all:vars]\nansible_ssh_common_args=-J <bastion>")
-	return b
-}
-
-func BenchmarkWrap(bench *testing.B) {
-	b := behindBastion(bench)
-	b.Playbook("- hosts: web\n  tasks:\n" + strings.Repeat("    - ping:\n    - {ping: , delegate_to: db}\n", 10))
-	for _, setting := range []string{"ANSIBLE_PIPELINING=false", "ANSIBLE_PIPELINING=true"} {
-		sideBySide(bench, b, setting, []string{setting, "ansible-playbook", "-i", "hosts", "site.yml"}, append([]string{setting}, b.PlayLine()...))
-	}
-}
-
-func BenchmarkPlay(bench *testing.B) {
-	b := behindBastion(bench)
+// BenchmarkBridge times fifty tasks that change nothing, of a module that is not native.
+func BenchmarkBridge(bench *testing.B) {
+	b := testbed.WithAnsible(bench, benchAnsible(bench))
+	b.Hosts("bastion", "web")
+	b.Write("hosts", "web ansible_host=<web> ansible_ssh_common_args='-J <bastion>'")
 	b.Native = true
 	b.Setenv("ANSIBLE_PIPELINING", "true")
 	b.Write("<hosts>/web/x.ini", "[s]\no = 1\n")
-	for name, task := range map[string]string{
-		"native": "lineinfile: {path: ~/x.ini, line: o = 1}", "bridged": "community.general.ini_file: {path: ~/x.ini, section: s, option: o, value: 1}",
-	} {
-		b.Playbook("- hosts: web\n  tasks:\n" + strings.Repeat("    - "+task+"\n", 50))
-		sideBySide(bench, b, name, []string{"ansible-playbook", "-i", "hosts", "site.yml"}, b.PlayLine())
-	}
-}
-
-func BenchmarkSSH(bench *testing.B) {
-	b := behindBastion(bench)
-	withBlock(b)
-	jump := []string{"ssh", "-J", "<bastion>", "<db>", "true"}
-	master := append([]string{"ssh", "-oControlMaster=auto", "-oControlPersist=60", "-S<dir>/master"}, jump[1:]...)
-	tunnel, pinned := []string{"ssh", proxyCommand, "<db>", "true"}, []string{"ssh", "db", "true"}
-	for _, warming := range [][]string{master, pinned} {
-		b.Run(warming...).Succeeds()
-	}
-	sideBySide(bench, b, "tunnel against -J", jump, tunnel)
-	sideBySide(bench, b, "block against -J", jump, pinned)
-	sideBySide(bench, b, "block against ControlMaster", master, pinned)
-	for name, line := range map[string]string{"up": `head -c 200000000 /dev/zero | "$@" wc -c`, "down": `"$@" head -c 200000000 /dev/zero | wc -c`} {
-		through := func(ssh []string) []string { return append([]string{"sh", "-c", line, "sh"}, ssh[:len(ssh)-1]...) }
-		sideBySide(bench, b, "200 MB "+name, through(master), through(pinned))
-	}
+	b.Playbook("- hosts: web\n  tasks:\n" + strings.Repeat("    - community.general.ini_file: {path: ~/x.ini, section: s, option: o, value: 1}\n", 50))
+	sideBySide(bench, b, "against Ansible", []string{"ansible-playbook", "-i", "hosts", "site.yml"}, b.PlayLine())
 }
 
 // writeFleet writes an inventory of n hosts in 100 groups, each with its group_vars.
@@ -94,7 +60,7 @@ func writeFleet(b *bed, n int) (name string) {
 }
 
 func BenchmarkInventory(bench *testing.B) {
-	b := testbed.WithAnsible(bench, testbed.Program(bench, "ansible-playbook"))
+	b := testbed.WithAnsible(bench, benchAnsible(bench))
 	small, large := writeFleet(b, 10_000), writeFleet(b, 100_000)
 	list := func(fleet string) []string { return []string{"pinhop", "inventory", "--list", "-i", fleet} }
 	sideBySide(bench, b, "against Ansible", []string{"ansible-inventory", "--list", "-i", small}, list(small))
