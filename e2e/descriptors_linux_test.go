@@ -1,10 +1,13 @@
 package e2e_test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -56,6 +59,28 @@ func TestDaemonShortOfDescriptorsNeverGuesses(t *testing.T) {
 		}
 	}
 	b.Holds(marks{"db": strings.Join(ran, ", ")})
+}
+
+func TestForwardTurnsAwayWhatItHasNoDescriptorFor(t *testing.T) {
+	t.Parallel()
+	b := testbed.WithPinhop(t)
+	webAndDB(b)
+	withBlock(b)
+	ssh(b, "first", "db").Succeeds()
+	b.Run("ssh", "-O", "forward", "-L", "<nowhere>:2001:"+shouter(b, "tcp", "<nowhere>:0"), "db").Succeeds()
+	pid := daemons(b)[0].PID
+	var ample unix.Rlimit
+	testbed.Must(t, unix.Prlimit(pid, unix.RLIMIT_NOFILE, nil, &ample))
+	testbed.Must(t, unix.Prlimit(pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limitWithRoom(pid, 0), Max: ample.Max}, nil))
+	socket, err := dialed(b, "<nowhere>:2001")
+	testbed.Must(t, err)
+	defer socket.Close()
+	testbed.Must(t, socket.SetDeadline(time.Now().Add(time.Minute)))
+	if _, err := socket.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("the connection was not ended: %v", err)
+	}
+	testbed.Must(t, unix.Prlimit(pid, unix.RLIMIT_NOFILE, &ample, nil))
+	shouts(b, "<nowhere>:2001", nil, 0)
 }
 
 // limitWithRoom returns the limit under which a process can open so many more descriptors.

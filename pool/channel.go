@@ -1,8 +1,6 @@
 package pool
 
 import (
-	"sync/atomic"
-
 	"golang.org/x/crypto/ssh"
 )
 
@@ -27,28 +25,4 @@ func (c *conn) serveChannels(kind string, serve func(ssh.NewChannel)) {
 			}
 		}
 	}()
-}
-
-// channelStream is a channel that carries only bytes.
-type channelStream struct {
-	ssh.Channel
-	closed  atomic.Bool
-	release func() // may be called more than once
-}
-
-func newChannelStream(channel ssh.Channel, requests <-chan *ssh.Request, release func()) *channelStream {
-	s := &channelStream{Channel: channel, release: release}
-	go func() { // ends with the channel
-		ssh.DiscardRequests(requests)
-		s.closed.Store(true)
-	}()
-	return s
-}
-
-// Closed reports whether the other side is gone, and has not just ended its output.
-func (s *channelStream) Closed() bool { return s.closed.Load() }
-
-func (s *channelStream) Close() error {
-	defer s.release()
-	return s.Channel.Close()
 }

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"net"
 	"strconv"
-	"sync"
-
-	"golang.org/x/crypto/ssh"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/forwarding"
 	"github.com/pinhop/pinhop/resolver"
 )
 
@@ -20,43 +18,24 @@ func (p *Pool) Forward(ctx context.Context, hop *resolver.Hop, who Asker, host s
 
 // Dial has hop connect to an address, as `ssh -L` does. The network is "tcp" or "unix".
 func (p *Pool) Dial(ctx context.Context, hop *resolver.Hop, who Asker, network, address string) (Stream, error) {
-	to, err := parseEndpoint(network, address)
+	to, err := forwarding.Parse(network, address)
 	if err != nil {
 		return nil, err
 	}
-	kind, request := "direct-tcpip", append(to.marshal(), endpoint{host: "127.0.0.1", port: 65535}.marshal()...)
-	if to.path != "" {
-		kind, request = "direct-streamlocal@openssh.com", append(to.marshal(), endpoint{}.marshal()...)
-	}
-	for retried := false; ; retried = true {
-		c, err := p.acquireToForward(ctx, hop, who)
-		if err != nil {
-			return nil, err
-		}
-		release := sync.OnceFunc(func() { p.release(c, false) })
-		channel, requests, err := c.open(ctx, kind, request, hop.Timing.Connect)
-		if err == nil {
-			p.tell(who, hop, c)
-			return newChannelStream(channel, requests, release), nil
-		}
-
-		var refusal *ssh.OpenChannelError
-		switch {
-		case ctx.Err() != nil:
-		case errors.As(err, &refusal):
-			err = fault.New("%q cannot connect to %s: %s: %.200s", hop.Name, address, refusal.Reason, refusal.Message)
-		case errors.Is(err, errTimeout) && c.answers(hop.Timing.Connect):
-			err = fault.New("%q cannot connect to %s: %v", hop.Name, address, err)
-		default: // the kept connection had died, and nothing was sent
-			if p.retire(c); !retried {
-				release()
-				continue
-			}
-			err = explain(failed(stepSession, hop, "the server does not answer: %v", err), hop)
-		}
-		release()
+	channel, c, err := p.openDirect(ctx, hop, to, hop.Timing.Connect, func() (*conn, error) { return p.acquireToForward(ctx, hop, who) })
+	var failure *directFailure
+	switch {
+	case err == nil:
+		p.tell(who, hop, c)
+		return p.holding(channel, c), nil
+	case !errors.As(err, &failure):
 		return nil, err
+	case failure.died:
+		return nil, explain(failed(stepSession, hop, "the server does not answer: %v", err), hop)
+	case failure.refusal != nil:
+		return nil, fault.New("%q cannot connect to %s: %s: %.200s", hop.Name, address, failure.refusal.Reason, failure.refusal.Message)
 	}
+	return nil, fault.New("%q cannot connect to %s: %v", hop.Name, address, err)
 }
 
 // acquireToForward refuses a host that may not be what it claims, as OpenSSH does.
@@ -70,33 +49,4 @@ func (p *Pool) acquireToForward(ctx context.Context, hop *resolver.Hop, who Aske
 		return nil, fault.New("nothing is forwarded to or from %q, since known_hosts has another key for it", hop.Name)
 	}
 	return c, nil
-}
-
-// endpoint is a TCP port or, with a path, a Unix socket.
-type endpoint struct {
-	host string
-	port uint32
-	path string
-}
-
-func parseEndpoint(network, address string) (endpoint, error) {
-	if network == "unix" && address != "" {
-		return endpoint{path: address}, nil
-	}
-	host, digits, err := net.SplitHostPort(address)
-	port, portErr := strconv.ParseUint(digits, 10, 16)
-	if network != "tcp" || err != nil || portErr != nil {
-		return endpoint{}, fault.New("%q is no address of the network %q", address, network)
-	}
-	return endpoint{host: host, port: uint32(port)}, nil
-}
-
-func (e endpoint) marshal() []byte {
-	if e.path != "" {
-		return ssh.Marshal(struct{ Path string }{e.path})
-	}
-	return ssh.Marshal(struct {
-		Host string
-		Port uint32
-	}{e.host, e.port})
 }

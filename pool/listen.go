@@ -4,14 +4,13 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"net"
-	"strconv"
 	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/forwarding"
 	"github.com/pinhop/pinhop/resolver"
 )
 
@@ -33,14 +32,14 @@ type listeners struct {
 	serving sync.Once
 	// mu is held while the host is asked to listen, since a first channel can overtake the reply.
 	mu sync.Mutex
-	at map[endpoint]*Listener
+	at map[forwarding.Place]*Listener
 }
 
 // Listen has hop listen on an address of the network "tcp" or "unix". With port zero, the host chooses.
 // Accept gets each connection and the HOST:PORT that it came from, on a goroutine of its own. The
 // stream is closed when accept returns.
 func (p *Pool) Listen(ctx context.Context, hop *resolver.Hop, who Asker, network, address string, accept func(stream Stream, origin string)) (*Listener, error) {
-	at, err := parseEndpoint(network, address)
+	at, err := forwarding.Parse(network, address)
 	if err != nil {
 		return nil, err
 	}
@@ -65,40 +64,38 @@ func (p *Pool) Listen(ctx context.Context, hop *resolver.Hop, who Asker, network
 	}
 }
 
-func (p *Pool) listenOn(c *conn, hop *resolver.Hop, at endpoint, accept func(Stream, string)) (*Listener, error) {
+func (p *Pool) listenOn(c *conn, hop *resolver.Hop, at forwarding.Place, accept func(Stream, string)) (*Listener, error) {
 	all, patience := &c.listeners, hop.Timing.Connect
 	all.serving.Do(func() {
-		all.at = map[endpoint]*Listener{}
+		all.at = map[forwarding.Place]*Listener{}
 		c.serveChannels("forwarded-tcpip", all.serve)
 		c.serveChannels("forwarded-streamlocal@openssh.com", all.serve)
 	})
-	request := "tcpip-forward"
-	if at.path != "" {
-		request = "streamlocal-forward@openssh.com"
-	}
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if all.at[at] != nil {
 		return nil, errDeclined
 	}
-	reply, err := c.request(request, at.marshal(), patience)
+	request, payload := at.Listen()
+	reply, err := c.request(request, payload, patience)
 	if err != nil {
 		return nil, err
 	}
-	if at.path == "" && at.port == 0 {
+	if at.Path == "" && at.Port == 0 {
 		if len(reply) >= 4 {
-			at.port = binary.BigEndian.Uint32(reply)
+			at.Port = int(binary.BigEndian.Uint32(reply))
 		}
-		if at.port == 0 || at.port > 65535 || all.at[at] != nil {
+		if at.Port <= 0 || at.Port > 65535 || all.at[at] != nil {
 			return nil, errors.New("it names no new port")
 		}
 	}
-	l := &Listener{Port: int(at.port), name: hop.Name, pool: p, conn: c, accept: accept}
+	l := &Listener{Port: at.Port, name: hop.Name, pool: p, conn: c, accept: accept}
 	all.at[at] = l
 	l.close = sync.OnceFunc(func() {
 		all.mu.Lock()
 		delete(all.at, at)
-		_, err := c.request("cancel-"+request, at.marshal(), patience)
+		_, payload := at.Listen() // with the port that the host chose
+		_, err := c.request("cancel-"+request, payload, patience)
 		all.mu.Unlock()
 		if err != nil { // the port is then freed only with the connection
 			p.retire(c)
@@ -125,20 +122,13 @@ func (l *Listener) Wait(ctx context.Context) error {
 }
 
 func (all *listeners) serve(asked ssh.NewChannel) {
-	var tcp struct {
-		Host       string
-		Port       uint32
-		OriginHost string
-		OriginPort uint32
+	at, rest, err := forwarding.Read(asked.ChannelType(), asked.ExtraData())
+	var origin forwarding.Place
+	if err == nil && at.Path == "" {
+		origin, _, err = forwarding.Read(asked.ChannelType(), rest)
 	}
-	var socket struct{ Path, Reserved string }
-	var fields any = &socket
-	if asked.ChannelType() == "forwarded-tcpip" {
-		fields = &tcp
-	}
-	err := ssh.Unmarshal(asked.ExtraData(), fields)
 	all.mu.Lock()
-	l := all.at[endpoint{tcp.Host, tcp.Port, socket.Path}]
+	l := all.at[at]
 	if err == nil && l != nil {
 		defer l.hold()()
 	}
@@ -152,7 +142,7 @@ func (all *listeners) serve(asked ssh.NewChannel) {
 		return
 	}
 	defer channel.Close()
-	l.accept(newChannelStream(channel, requests, func() {}), net.JoinHostPort(tcp.OriginHost, strconv.Itoa(int(tcp.OriginPort))))
+	l.accept(forwarding.NewChannel(channel, requests), origin.String())
 }
 
 // hold keeps the connection of a listener that is still open.

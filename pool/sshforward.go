@@ -3,45 +3,27 @@ package pool
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"net"
-	"slices"
 	"sync"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/pinhop/pinhop/internal/forwarding"
+	"github.com/pinhop/pinhop/internal/mux"
 )
 
 // A master keeps the channels that a host opens to itself. So it is told to connect them to sockets in
 // its folder, and each connection there is presented to the pool as the channel that it stands for.
 
-// These are from OpenSSH's PROTOCOL.mux.
-const (
-	muxHello, muxVersion            = 1, 4
-	muxOpenForward, muxCloseForward = 0x10000006, 0x10000007
-	muxOK, muxRemotePort            = 0x80000001, 0x80000007
-	muxRemote, muxUnixPort          = 2, 0xfffffffe
-)
-
 // masterForward is a remote forward that a master has set up.
 type masterForward struct {
-	described []byte // as the master knows it
-	listener  *net.UnixListener
+	from, to forwarding.Place // as the master knows them
+	listener *net.UnixListener
 }
 
-func requestedEndpoint(payload []byte) endpoint {
-	var tcp struct {
-		Host string
-		Port uint32
-	}
-	if ssh.Unmarshal(payload, &tcp) != nil {
-		return endpoint{path: string(payload[4:])}
-	}
-	return endpoint{host: tcp.Host, port: tcp.Port}
-}
-
-func (m *master) forward(at endpoint) (granted bool, reply []byte, err error) {
+func (m *master) forward(at forwarding.Place) (granted bool, reply []byte, err error) {
 	m.mu.Lock()
 	m.sockets++
 	name := fmt.Sprint("f", m.sockets)
@@ -50,32 +32,28 @@ func (m *master) forward(at endpoint) (granted bool, reply []byte, err error) {
 	if err != nil {
 		return false, nil, err
 	}
-	from := at
-	if at.path != "" {
-		from = endpoint{host: at.path, port: muxUnixPort}
-	} else if at.host == "" { // which a master would take for localhost
-		from.host = "*"
+	f := &masterForward{from: at, to: forwarding.Place{Path: name}, listener: listener}
+	if at.Path == "" && at.Host == "" { // which a master would take for localhost
+		f.from.Host = "*"
 	}
-	f := &masterForward{slices.Concat(numbers(muxRemote), from.marshal(), endpoint{host: name, port: muxUnixPort}.marshal()), listener}
-	if granted, reply, err = m.control(muxOpenForward, f.described); !granted {
+	granted, port, err := m.control(mux.OpenForward, f)
+	if !granted {
 		listener.Close()
 		return false, nil, err
 	}
 
-	if len(reply) == 4 {
-		at.port = binary.BigEndian.Uint32(reply)
+	if port != 0 {
+		at.Port, reply = port, binary.BigEndian.AppendUint32(nil, uint32(port))
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.forwards[at] = f; at.path != "" {
-		go m.offer(listener, "forwarded-streamlocal@openssh.com", append(at.marshal(), numbers(0)...))
-	} else { // ssh does not tell where a connection came from
-		go m.offer(listener, "forwarded-tcpip", append(at.marshal(), endpoint{host: "0.0.0.0"}.marshal()...))
-	}
+	m.forwards[at] = f
+	kind, data := at.Forwarded(forwarding.Place{Host: "0.0.0.0"}) // ssh does not tell where a connection came from
+	go m.offer(listener, kind, data)
 	return true, reply, nil
 }
 
-func (m *master) cancelForward(at endpoint) (granted bool, reply []byte, err error) {
+func (m *master) cancelForward(at forwarding.Place) (granted bool, reply []byte, err error) {
 	m.mu.Lock()
 	f := m.forwards[at]
 	delete(m.forwards, at)
@@ -84,40 +62,20 @@ func (m *master) cancelForward(at endpoint) (granted bool, reply []byte, err err
 		return false, nil, nil
 	}
 	f.listener.Close()
-	if granted, _, err = m.control(muxCloseForward, f.described); granted { // the master does not wait for the host
+	if granted, _, err = m.control(mux.CloseForward, f); granted { // the master does not wait for the host
 		_, _, err = m.SendRequest("keepalive@openssh.com", true, nil)
 	}
 	return granted, nil, err
 }
 
-func numbers(all ...uint32) (data []byte) {
-	for _, n := range all {
-		data = binary.BigEndian.AppendUint32(data, n)
-	}
-	return data
-}
-
-// control makes one request of the master itself, and returns what its reply holds.
-func (m *master) control(kind uint32, body []byte) (granted bool, reply []byte, err error) {
-	socket, err := net.Dial("unix", m.folder.path(controlSocket))
+// control makes one request of the master itself.
+func (m *master) control(kind mux.Kind, f *masterForward) (granted bool, port int, err error) {
+	socket, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: m.folder.path(controlSocket)})
 	if err != nil {
-		return false, nil, err
+		return false, 0, err
 	}
 	defer socket.Close()
-	if _, err := socket.Write(append(numbers(8, muxHello, muxVersion, uint32(8+len(body)), kind, 0), body...)); err != nil {
-		return false, nil, err
-	}
-	for range 2 { // its hello, then its answer
-		var size uint32
-		if err := binary.Read(socket, binary.BigEndian, &size); err != nil {
-			return false, nil, err
-		}
-		if reply, err = io.ReadAll(io.LimitReader(socket, int64(size))); len(reply) < 8 {
-			return false, nil, errors.Join(err, io.ErrUnexpectedEOF)
-		}
-	}
-	kind = binary.BigEndian.Uint32(reply)
-	return kind == muxOK || kind == muxRemotePort, reply[8:], nil
+	return mux.Conn{Socket: socket}.AskForRemote(kind, f.from, f.to)
 }
 
 func (m *master) listenAt(name string) (*net.UnixListener, error) {

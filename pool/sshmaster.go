@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/pinhop/pinhop/internal/forwarding"
 	"github.com/pinhop/pinhop/internal/pump"
 	"github.com/pinhop/pinhop/resolver"
 )
@@ -41,7 +42,7 @@ type master struct {
 	mu       sync.Mutex
 	said     []string // the last few lines
 	sockets  int      // numbers the forwards
-	forwards map[endpoint]*masterForward
+	forwards map[forwarding.Place]*masterForward
 }
 
 // supervise runs ssh on the socket that is descriptor 3. It ends ssh and its helpers, and removes their
@@ -74,7 +75,7 @@ func startMaster(system *resolver.SystemSSH, folder sshFolder, arguments []strin
 	}
 	m := &master{
 		folder: folder, process: process, ready: make(chan struct{}), silent: make(chan struct{}),
-		opened: make(chan ssh.NewChannel), forwards: map[endpoint]*masterForward{},
+		opened: make(chan ssh.NewChannel), forwards: map[forwarding.Place]*masterForward{},
 	}
 	m.end = sync.OnceFunc(func() {
 		process.Close()
@@ -173,11 +174,11 @@ func (m *master) attach(hop *resolver.Hop) (*ssh.Client, error) {
 // SendRequest gets the effect of a global request in another way, since a master passes on no reply
 // to one, and drops its client for most.
 func (m *master) SendRequest(name string, _ bool, payload []byte) (granted bool, reply []byte, err error) {
-	switch name {
+	switch at, _, _ := forwarding.Read(name, payload); name { // the pool wrote it
 	case "tcpip-forward", "streamlocal-forward@openssh.com":
-		return m.forward(requestedEndpoint(payload))
+		return m.forward(at)
 	case "cancel-tcpip-forward", "cancel-streamlocal-forward@openssh.com":
-		return m.cancelForward(requestedEndpoint(payload))
+		return m.cancelForward(at)
 	case "keepalive@openssh.com": // a session that is opened and closed, or refused, is a sign of life too
 		channel, requests, err := m.OpenChannel("session", nil)
 		if err == nil {

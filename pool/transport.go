@@ -7,10 +7,10 @@ import (
 	"io"
 	"net"
 	"strconv"
-	"sync"
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/pinhop/pinhop/internal/forwarding"
 	"github.com/pinhop/pinhop/resolver"
 )
 
@@ -27,7 +27,7 @@ func (p *Pool) Tunnel(ctx context.Context, hop *resolver.Hop, who Asker) (Stream
 		var via *conn
 		var err error
 		if stream, via, err = p.reach(ctx, hop, address, who); via != nil {
-			stream = &heldStream{stream, sync.OnceFunc(func() { p.release(via, false) })}
+			stream = p.holding(stream.(*forwarding.Channel), via)
 		}
 		// Once the bytes flow, there is no way left to say why a ProxyCommand failed.
 		if command, ok := stream.(*process); ok && !command.speaks(ctx, hop.Timing.Connect) {
@@ -44,16 +44,6 @@ func (p *Pool) Tunnel(ctx context.Context, hop *resolver.Hop, who Asker) (Stream
 		return nil, p.fail(who, hop, err)
 	}
 	return stream, nil
-}
-
-type heldStream struct {
-	Stream
-	release func()
-}
-
-func (s *heldStream) Close() error {
-	defer s.release()
-	return s.Stream.Close()
 }
 
 // reach opens the bytes that lead to one of hop's addresses. If they go through another
@@ -90,43 +80,27 @@ func cannotConnect(place, format string, args ...any) *failure {
 }
 
 func (p *Pool) reachThrough(ctx context.Context, hop *resolver.Hop, address string, who Asker) (Stream, *conn, error) {
-	place := fmt.Sprintf("%s from %q", net.JoinHostPort(address, strconv.Itoa(hop.Port)), hop.Via.Name)
-	request := ssh.Marshal(struct {
-		Host     string
-		Port     uint32
-		FromHost string
-		FromPort uint32
-	}{address, uint32(hop.Port), "127.0.0.1", 65535})
-
-	for retried := false; ; retried = true {
+	to := forwarding.Place{Host: address, Port: hop.Port}
+	channel, via, err := p.openDirect(ctx, hop.Via, to, hop.Timing.Connect, func() (*conn, error) {
 		via, err := p.acquire(ctx, hop.Via, who, false)
 		if err != nil {
-			return nil, nil, atJump(err, hop.Via)
+			return nil, atJump(err, hop.Via)
 		}
-		channel, requests, err := via.open(ctx, "direct-tcpip", request, hop.Timing.Connect)
-		if err == nil {
-			go ssh.DiscardRequests(requests) // ends with the channel
-			return channel, via, nil
-		}
-
-		var refusal *ssh.OpenChannelError
-		switch {
-		case ctx.Err() != nil:
-		case errors.As(err, &refusal) && refusal.Reason == ssh.Prohibited:
-			err = cannotConnect(place, "the jump host does not allow it").withHint("see AllowTcpForwarding and PermitOpen in its sshd_config")
-		case errors.As(err, &refusal):
-			err = cannotConnect(place, "%s", refusal.Message)
-		case errors.Is(err, errTimeout) && via.answers(hop.Via.Timing.Connect):
-			err = cannotConnect(place, "%v", err)
-		default: // the kept connection to the jump host had died
-			p.retire(via)
-			if !retried {
-				p.release(via, false)
-				continue
-			}
-			err = atJump(failed(stepConnect, hop.Via, "it stopped answering"), hop.Via)
-		}
-		p.release(via, false)
-		return nil, nil, err
+		return via, nil
+	})
+	var failure *directFailure
+	switch place := fmt.Sprintf("%s from %q", to, hop.Via.Name); {
+	case err == nil:
+		return channel, via, nil
+	case !errors.As(err, &failure):
+	case failure.died:
+		err = atJump(failed(stepConnect, hop.Via, "it stopped answering"), hop.Via)
+	case failure.refusal == nil:
+		err = cannotConnect(place, "%v", err)
+	case failure.refusal.Reason == ssh.Prohibited:
+		err = cannotConnect(place, "the jump host does not allow it").withHint("see AllowTcpForwarding and PermitOpen in its sshd_config")
+	default:
+		err = cannotConnect(place, "%s", failure.refusal.Message)
 	}
+	return nil, nil, err
 }

@@ -15,11 +15,11 @@ import (
 
 // accept serves each client of a listener on a goroutine of its own, until the listener is closed. One for
 // whom there is no descriptor goes to refuse, so that it does not wait unanswered.
-func (d *daemon) accept(listener *net.UnixListener, serve, refuse func(*net.UnixConn)) {
+func accept[Socket any](d *daemon, listener net.Listener, serve, refuse func(Socket)) {
 	for {
-		socket, err := listener.AcceptUnix()
+		socket, err := listener.Accept()
 		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
-			d.spare.refuseOne(listener, refuse)
+			d.spare.refuseOne(listener, func(socket net.Conn) { refuse(socket.(Socket)) })
 			continue
 		}
 		switch {
@@ -33,7 +33,7 @@ func (d *daemon) accept(listener *net.UnixListener, serve, refuse func(*net.Unix
 		default:
 			d.running.Go(func() {
 				defer d.clients.Add(-1)
-				serve(socket)
+				serve(socket.(Socket))
 			})
 		}
 	}
@@ -50,12 +50,13 @@ func (s *spare) refill() { s.file, _ = os.Open(os.DevNull) }
 func (s *spare) close() { s.file.Close() }
 
 // refuseOne returns after a moment if no client is waiting. The system reports the shortage either way.
-func (s *spare) refuseOne(listener *net.UnixListener, refuse func(*net.UnixConn)) {
+func (s *spare) refuseOne(listener net.Listener, refuse func(net.Conn)) {
+	timed := listener.(interface{ SetDeadline(time.Time) error })
 	s.mu.Lock()
 	s.close()
-	_ = listener.SetDeadline(time.Now().Add(time.Millisecond)) // fails only once it is closed, as does the next
-	socket, err := listener.AcceptUnix()
-	_ = listener.SetDeadline(time.Time{})
+	_ = timed.SetDeadline(time.Now().Add(time.Millisecond)) // fails only once it is closed, as does the next
+	socket, err := listener.Accept()
+	_ = timed.SetDeadline(time.Time{})
 	if err == nil {
 		refuse(socket)
 		socket.Close()

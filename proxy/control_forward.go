@@ -92,7 +92,7 @@ func (f *forward) start() (err error) {
 			f.port = 0
 		}
 	} else {
-		stop, err = listenLocally(f.ctx, at, f.options, f.outbound)
+		stop, err = f.listenLocally(f.ctx, at, f.options, f.outbound)
 	}
 	if err != nil {
 		f.close = func() {}

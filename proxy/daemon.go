@@ -81,7 +81,7 @@ func Serve(ctx context.Context, socket string, exitWhenIdle bool) error {
 	if exitWhenIdle {
 		d.running.Go(func() { d.stopWhenIdle(ctx) })
 	}
-	d.accept(listener, func(socket *net.UnixConn) { d.serve(ctx, socket) }, turnAway)
+	accept(d, listener, func(socket *net.UnixConn) { d.serve(ctx, socket) }, turnAway)
 	d.running.Wait()
 	return nil
 }

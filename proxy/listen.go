@@ -2,21 +2,19 @@ package proxy
 
 import (
 	"context"
-	"errors"
 	"net"
 	"net/netip"
 	"os"
 	"syscall"
-	"time"
 
-	"github.com/pinhop/pinhop/internal/mux"
+	"github.com/pinhop/pinhop/internal/forwarding"
 	"github.com/pinhop/pinhop/internal/peer"
 	"github.com/pinhop/pinhop/pool"
 )
 
 // listenLocally listens as ssh does for -L and -D, until stop is called. Each connection is closed when
 // serve returns.
-func listenLocally(ctx context.Context, at mux.Place, options peer.Options, serve func(pool.Stream)) (stop func(), err error) {
+func (d *daemon) listenLocally(ctx context.Context, at forwarding.Place, options peer.Options, serve func(pool.Stream)) (stop func(), err error) {
 	var listeners []net.Listener
 	if at.Path != "" {
 		listeners, err = listenOnSocket(ctx, at.Path, options)
@@ -24,21 +22,12 @@ func listenLocally(ctx context.Context, at mux.Place, options peer.Options, serv
 		listeners, err = listenOnPort(ctx, at, options)
 	}
 	for _, listener := range listeners {
-		go func() {
-			for {
-				socket, err := listener.Accept()
-				if errors.Is(err, net.ErrClosed) {
-					return
-				} else if err != nil { // out of descriptors, most likely
-					time.Sleep(100 * time.Millisecond)
-					continue
-				}
-				go func() {
-					defer socket.Close()
-					serve(socket.(pool.Stream))
-				}()
-			}
-		}()
+		d.running.Go(func() {
+			accept(d, listener, func(socket pool.Stream) {
+				defer socket.Close()
+				serve(socket)
+			}, func(pool.Stream) {}) // a forward's client can be told nothing but the end of its connection
+		})
 	}
 	return func() {
 		for _, listener := range listeners {
@@ -48,7 +37,7 @@ func listenLocally(ctx context.Context, at mux.Place, options peer.Options, serv
 }
 
 // listenOnPort succeeds if one of the host's addresses can be had.
-func listenOnPort(ctx context.Context, at mux.Place, options peer.Options) (listeners []net.Listener, err error) {
+func listenOnPort(ctx context.Context, at forwarding.Place, options peer.Options) (listeners []net.Listener, err error) {
 	addresses := []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 	switch {
 	case at.Host == "*" || at.Host == "" && options.GatewayPorts:

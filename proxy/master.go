@@ -106,7 +106,7 @@ func (d *daemon) joinMaster(req *wire.Request, user string, hop *resolver.Hop) (
 	d.running.Go(func() {
 		defer d.clients.Add(-1)
 		context.AfterFunc(m.ctx, func() { listener.Close() })
-		d.accept(listener, m.serve, func(*net.UnixConn) {}) // ssh then takes the pinned door, which says why
+		accept(d, listener, m.serve, func(*net.UnixConn) {}) // ssh then takes the pinned door, which says why
 		m.stop()
 	})
 	if !all.watching {

@@ -3,32 +3,13 @@ package proxy
 import (
 	"context"
 	"encoding/binary"
-	"net"
-	"strconv"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/pinhop/pinhop/internal/fault"
-	"github.com/pinhop/pinhop/internal/mux"
+	"github.com/pinhop/pinhop/internal/forwarding"
 	"github.com/pinhop/pinhop/pool"
 )
-
-// placeIn reads the port or socket at the start of a request or a channel's data. Kind is the name of either.
-func placeIn(kind string, data []byte) (mux.Place, error) {
-	var fields struct {
-		Name string
-		Rest []byte `ssh:"rest"`
-	}
-	err := ssh.Unmarshal(data, &fields)
-	switch socket := strings.Contains(kind, "streamlocal"); {
-	case err == nil && socket && fields.Name != "":
-		return mux.Place{Path: fields.Name}, nil
-	case err == nil && !socket && len(fields.Rest) >= 4:
-		return mux.Place{Host: fields.Name, Port: int(binary.BigEndian.Uint32(fields.Rest))}, nil
-	}
-	return mux.Place{}, fault.New("a malformed %s", kind)
-}
 
 // lasting outlives the client, since what it sent before it left may still be on its way through the daemon.
 func (v *visit) lasting() context.Context {
@@ -40,12 +21,12 @@ func (v *visit) lasting() context.Context {
 
 // pinnedDial serves one connection of -L, -D or -W.
 func (v *visit) pinnedDial(channel ssh.NewChannel) {
-	to, err := placeIn(channel.ChannelType(), channel.ExtraData())
+	to, _, err := forwarding.Read(channel.ChannelType(), channel.ExtraData())
 	if err == nil {
 		err = v.dial(v.ctx, to.Network(), to.String(), func(far pool.Stream) {
 			if near, requests, err := channel.Accept(); err == nil {
 				defer near.Close()
-				splice(v.lasting(), newPlainChannel(near, requests), far)
+				splice(v.lasting(), forwarding.NewChannel(near, requests), far)
 			}
 		})
 	}
@@ -62,10 +43,10 @@ func (v *visit) pinnedDial(channel ssh.NewChannel) {
 // serveListens answers the client's global requests, of which it grants those of -R. If the host of one
 // is lost, so is the client's connection: whatever watches ssh can then start it again.
 func (v *visit) serveListens(client ssh.Conn, requests <-chan *ssh.Request, lost func(error)) {
-	stops := map[mux.Place]func(){}
+	stops := map[forwarding.Place]func(){}
 	for request := range requests {
 		kind, cancels := strings.CutPrefix(request.Type, "cancel-")
-		at, err := placeIn(kind, request.Payload)
+		at, _, err := forwarding.Read(kind, request.Payload)
 		switch {
 		case kind != "tcpip-forward" && kind != "streamlocal-forward@openssh.com" || err != nil:
 			_ = request.Reply(false, nil)
@@ -86,7 +67,7 @@ func (v *visit) serveListens(client ssh.Conn, requests <-chan *ssh.Request, lost
 	}
 }
 
-func (v *visit) pinnedListen(client ssh.Conn, request *ssh.Request, at mux.Place, lost func(error)) (mux.Place, func()) {
+func (v *visit) pinnedListen(client ssh.Conn, request *ssh.Request, at forwarding.Place, lost func(error)) (forwarding.Place, func()) {
 	replied := make(chan struct{}) // ssh refuses a connection to a port that it has not been told of
 	defer close(replied)
 	port, stop, err := v.listen(at.Network(), at.String(), func(far pool.Stream, origin string) {
@@ -94,9 +75,10 @@ func (v *visit) pinnedListen(client ssh.Conn, request *ssh.Request, at mux.Place
 			v.master.join()
 			defer v.master.leave()
 		}
-		if near, requests, err := client.OpenChannel(forwarded(at, origin)); err == nil {
+		from, _ := forwarding.Parse("tcp", origin) // it is only for ssh's log
+		if near, requests, err := client.OpenChannel(at.Forwarded(from)); err == nil {
 			defer near.Close()
-			splice(v.lasting(), newPlainChannel(near, requests), far)
+			splice(v.lasting(), forwarding.NewChannel(near, requests), far)
 		}
 	}, lost)
 	var reply []byte
@@ -107,19 +89,4 @@ func (v *visit) pinnedListen(client ssh.Conn, request *ssh.Request, at mux.Place
 	}
 	_ = request.Reply(err == nil, reply)
 	return at, stop
-}
-
-// forwarded returns the kind and the data of a channel for a connection that came in at a listener.
-func forwarded(at mux.Place, origin string) (kind string, data []byte) {
-	if at.Path != "" {
-		return "forwarded-streamlocal@openssh.com", ssh.Marshal(struct{ Path, Reserved string }{Path: at.Path})
-	}
-	host, digits, _ := net.SplitHostPort(origin) // it is only for ssh's log
-	port, _ := strconv.ParseUint(digits, 10, 16)
-	return "forwarded-tcpip", ssh.Marshal(struct {
-		Host       string
-		Port       uint32
-		OriginHost string
-		OriginPort uint32
-	}{at.Host, uint32(at.Port), host, uint32(port)})
 }

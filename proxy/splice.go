@@ -3,10 +3,7 @@ package proxy
 import (
 	"context"
 	"net"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/crypto/ssh"
 
 	"github.com/pinhop/pinhop/internal/pump"
 	"github.com/pinhop/pinhop/pool"
@@ -63,20 +60,3 @@ func gone(stream pool.Stream) bool {
 	}
 	return false
 }
-
-// plainChannel is a channel of ssh's that carries only bytes.
-type plainChannel struct {
-	ssh.Channel
-	closed atomic.Bool
-}
-
-func newPlainChannel(channel ssh.Channel, requests <-chan *ssh.Request) *plainChannel {
-	c := &plainChannel{Channel: channel}
-	go func() { // ends with the channel
-		ssh.DiscardRequests(requests)
-		c.closed.Store(true)
-	}()
-	return c
-}
-
-func (c *plainChannel) Closed() bool { return c.closed.Load() }

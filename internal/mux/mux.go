@@ -1,5 +1,5 @@
-// Package mux is the master's side of OpenSSH's multiplexing protocol, version 4. It imports nothing
-// else from pinhop.
+// Package mux is the master's side of OpenSSH's multiplexing protocol, version 4, and a client's for
+// remote forwards. It may import forwarding.
 //
 // After the hellos, a client that wants a session sends its forwards, an alive check, the session,
 // and then its three standard descriptors. It exits when the master closes the socket: with the
@@ -36,7 +36,7 @@ const (
 	replyNoTerminal = 0x80000008
 )
 
-// Conn is the socket to one client. One goroutine may read while another replies.
+// Conn is the socket between a master and one client. One goroutine may read while another replies.
 type Conn struct{ Socket *net.UnixConn }
 
 // Greet exchanges hellos.

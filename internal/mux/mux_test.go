@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/pinhop/pinhop/internal/forwarding"
 )
 
 func message(fields ...any) (data []byte) {
@@ -30,9 +32,9 @@ var sound = []struct {
 	{message(NewSession, 1, "", 1, 0, 1, 0, int('~'), "xterm", "id", "A=b"),
 		Request{Kind: NewSession, ID: 1, Session: Session{Terminal: true, Agent: true, Escape: '~', Term: "xterm", Command: "id", Env: []string{"A=b"}}}},
 	{message(NewSession, 1, "", 0, 0, 0, 1, -1, "", "sftp"), Request{Kind: NewSession, ID: 1, Session: Session{Subsystem: true, Escape: -1, Command: "sftp"}}},
-	{message(OpenForward, 2, 1, "", 80, "/run/x", -2), Request{Kind: OpenForward, ID: 2, Forward: Forward{Listen: Place{Port: 80}, To: Place{Path: "/run/x"}}}},
-	{message(CloseForward, 2, 2, "*", 0, "socks", 0), Request{Kind: CloseForward, ID: 2, Forward: Forward{Remote: true, Dynamic: true, Listen: Place{Host: "*"}}}},
-	{message(StdioForward, 3, "", "db", 22), Request{Kind: StdioForward, ID: 3, Forward: Forward{To: Place{Host: "db", Port: 22}}}},
+	{message(OpenForward, 2, 1, "", 80, "/run/x", -2), Request{Kind: OpenForward, ID: 2, Forward: Forward{Listen: forwarding.Place{Port: 80}, To: forwarding.Place{Path: "/run/x"}}}},
+	{message(CloseForward, 2, 2, "*", 0, "socks", 0), Request{Kind: CloseForward, ID: 2, Forward: Forward{Remote: true, Dynamic: true, Listen: forwarding.Place{Host: "*"}}}},
+	{message(StdioForward, 3, "", "db", 22), Request{Kind: StdioForward, ID: 3, Forward: Forward{To: forwarding.Place{Host: "db", Port: 22}}}},
 }
 
 func TestRequestsAreRead(t *testing.T) {

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net"
-	"strconv"
 	"strings"
+
+	"github.com/pinhop/pinhop/internal/forwarding"
 )
 
 // Kind is what a request asks for.
@@ -24,6 +24,12 @@ const (
 	StopListening Kind = 0x10000009
 
 	kindHello = 1
+)
+
+const (
+	forwardLocal, forwardRemote, forwardDynamic = 1, 2, 3
+	// unixSocket is the port of a place that is a path.
+	unixSocket = math.MaxUint32 - 1
 )
 
 // Request is one message from a client.
@@ -48,31 +54,9 @@ type Session struct {
 type Forward struct {
 	Remote bool // the host listens
 	// Dynamic says that each connection names its own destination, by SOCKS.
-	Dynamic    bool
-	Listen, To Place
-}
-
-// Place is a TCP port or a Unix socket. For listening, Host may be "" for the default or "*" for all.
-type Place struct {
-	Host string
-	Port int
-	Path string
-}
-
-// Network returns "tcp" or "unix".
-func (p Place) Network() string {
-	if p.Path != "" {
-		return "unix"
-	}
-	return "tcp"
-}
-
-// String returns HOST:PORT, or the path.
-func (p Place) String() string {
-	if p.Path != "" {
-		return p.Path
-	}
-	return net.JoinHostPort(p.Host, strconv.Itoa(p.Port))
+	Dynamic bool
+	// The Host of Listen may be "" for the default, or "*" for all.
+	Listen, To forwarding.Place
 }
 
 var errMalformed = errors.New("a malformed message")
@@ -167,23 +151,21 @@ func (f *fields) session() Session {
 }
 
 func (f *fields) forward() Forward {
-	const local, remote, dynamic = 1, 2, 3
 	kind := f.number()
-	forward := Forward{Remote: kind == remote, Listen: f.place(), To: f.place()}
+	forward := Forward{Remote: kind == forwardRemote, Listen: f.place(), To: f.place()}
 	if forward.Dynamic = forward.To.Path == "" && forward.To.Port == 0; forward.Dynamic {
-		forward.To = Place{}
+		forward.To = forwarding.Place{}
 	}
-	f.require(kind == remote || kind == local && !forward.Dynamic || kind == dynamic && forward.Dynamic)
+	f.require(kind == forwardRemote || kind == forwardLocal && !forward.Dynamic || kind == forwardDynamic && forward.Dynamic)
 	return forward
 }
 
-func (f *fields) place() Place {
-	const unixSocket = math.MaxUint32 - 1
+func (f *fields) place() forwarding.Place {
 	name, port := f.text(), f.number()
 	if port == unixSocket {
 		f.require(name != "")
-		return Place{Path: name}
+		return forwarding.Place{Path: name}
 	}
 	f.require(port <= math.MaxUint16)
-	return Place{Host: name, Port: int(port)}
+	return forwarding.Place{Host: name, Port: int(port)}
 }
