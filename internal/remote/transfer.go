@@ -36,7 +36,7 @@ func (h Host) Fetch(ctx context.Context, path string, content io.Writer, most in
 				mode = info.Mode().Perm() | 0o200
 			}
 			_, err = file.WriteTo(content)
-			return errors.Join(err, file.Close())
+			return err // the end of the session closes the file, without a round trip
 		},
 		Command{Line: "printf " + string(marked.mark) + " && cat < " + words.Join(path), Stdout: marked, MaxOutput: most + maxGreeting})
 	if err == nil && marked.mark != nil {
@@ -92,7 +92,7 @@ func (h Host) withSFTP(ctx context.Context, use func(*sftp.Client) error) error 
 	if err != nil {
 		return errNoSFTP
 	}
-	defer client.Close()
+	defer func() { go client.Close() }() // which waits for the server's side of the close
 	err = use(client)
 	if errors.Is(err, sftp.ErrSSHFxConnectionLost) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return session.Lost()
