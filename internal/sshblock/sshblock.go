@@ -3,10 +3,12 @@
 package sshblock
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/config"
@@ -17,8 +19,10 @@ const (
 	// InsideVariable is set for whatever pinhop starts. The block does not apply while it is, so
 	// that `ssh -G` reports the user's own settings and a ProxyCommand does not come back in.
 	InsideVariable = "PINHOP_INSIDE"
-	// outsideOnly is the Match criterion that tests for it, in words that every shell reads alike.
-	outsideOnly = `!exec "printenv ` + InsideVariable + `"`
+	// These Match criteria test for it: in words that every shell reads alike, and in those that
+	// save a POSIX shell a process.
+	outsideForAny   = `!exec "printenv ` + InsideVariable + `"`
+	outsideForPOSIX = `!exec "test $` + InsideVariable + `"`
 	// User stands for "the inventory's user". Without it, ssh would send the local user's name,
 	// which cannot be told from a user that was asked for.
 	User = "pinhop-inventory"
@@ -26,14 +30,25 @@ const (
 	HostKeyAlias = "pinhop-daemon"
 )
 
-var ownTests = regexp.MustCompile(`originalhost \S+ ` + regexp.QuoteMeta(outsideOnly) + `( exec "test -O [^"]*")?`)
+var (
+	outsideOnly = regexp.MustCompile(regexp.QuoteMeta(outsideForAny) + "|" + regexp.QuoteMeta(outsideForPOSIX))
+	ownTests    = regexp.MustCompile(`originalhost \S+ (` + outsideOnly.String() + `)( exec "test -O [^"]*")?`)
+)
+
+// outsideFor returns the criterion for the shell by which the caller's ssh runs it in each call.
+func outsideFor(caller config.Caller) string {
+	if slices.Contains([]string{"sh", "ash", "bash", "dash", "ksh", "zsh"}, filepath.Base(cmp.Or(caller.Getenv("SHELL"), "sh"))) {
+		return outsideForPOSIX
+	}
+	return outsideForAny
+}
 
 // Never is what WithoutOwnTests leaves of the block's criteria.
 const Never = "!all"
 
 // WithoutOwnTests returns an ssh_config as it reads inside pinhop, where the block's Match lines never hold.
 func WithoutOwnTests(text string) string {
-	return strings.ReplaceAll(ownTests.ReplaceAllString(text, Never), outsideOnly, "")
+	return outsideOnly.ReplaceAllString(ownTests.ReplaceAllString(text, Never), "")
 }
 
 // KnownHosts returns the file that holds the daemon's public host key.
@@ -68,7 +83,7 @@ func Patterns(names, domains []string) (patterns, unfit []string) {
 func Text(hosts, connect []string, caller config.Caller) string {
 	escape := strings.NewReplacer("%", "%%").Replace
 	quote := func(text string) string { return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"` }
-	match := "Match originalhost " + strings.Join(hosts, ",") + " " + outsideOnly
+	match := "Match originalhost " + strings.Join(hosts, ",") + " " + outsideFor(caller)
 
 	folder, exposed := controlFolder(caller)
 	prefix := controlPrefix(folder, connect)
