@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -147,10 +146,7 @@ func (s *stage) run(tool playTool) time.Duration {
 	took := time.Since(began)
 
 	b.Run("pinhop", "stop").Succeeds()
-	masters, _ := filepath.Glob(b.Path("<home>/.ansible/cp/*")) // the pattern is sound
-	for _, socket := range masters {
-		_ = b.Command("ssh", "-O", "exit", "-S", socket, "<nowhere>").Run() // it may have ended by itself
-	}
+	stopMasters(b, "<home>/.ansible/cp")
 	outcome.Succeeds()
 	s.check()
 	return took

@@ -1,7 +1,9 @@
 package e2e_test
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,17 +27,21 @@ func compareSSH(bench *testing.B, title string, roundTrip time.Duration, command
 	b := testbed.WithPinhop(bench)
 	bastion := startBastion(b, roundTrip)
 	b.Hosts("db")
+	b.Setenv("SHELL", cmp.Or(os.Getenv("SHELL"), "/bin/sh")) // which ssh starts for the block
 	b.Write("hosts", "db ansible_host=<db> ansible_ssh_common_args='-J "+bastion+"'")
 	b.Write("pinhop.yaml", "inventory: [hosts]\nidle_timeout: 1h")
-	const jump, master, tunnel, pinned = 0, 1, 2, 3
-	ways := []struct {
+	const jump, master, unstalled, tunnel, pinned = 0, 1, 2, 3, 4
+	const kept = "ControlMaster auto\nControlPersist 1h\nControlPath <dir>/"
+	jumping := "Host db\nHostName <db>\nProxyJump " + bastion + "\n"
+	ways := [...]struct {
 		title, config string
-		against       int
+		against       []int
 	}{
-		jump:   {"jump (ProxyJump)", "Host db\nHostName <db>\nProxyJump " + bastion, jump},
-		master: {"master (ControlMaster)", "Host db\nHostName <db>\nControlMaster auto\nControlPersist 1h\nControlPath <dir>/master\nProxyJump " + bastion, master},
-		tunnel: {"tunnel (pinhop connect)", "Host db\nProxyCommand pinhop connect %h %p", jump},
-		pinned: {"pinned (pinhop ssh-config)", b.Run("pinhop", "ssh-config").Succeeds().Stdout, master},
+		jump:      {"jump (ProxyJump)", jumping, nil},
+		master:    {"master (ControlMaster)", jumping + kept + "master", nil},
+		unstalled: {"unstalled (a master for each hop)", jumping + "Host *\n" + kept + "%h", nil},
+		tunnel:    {"tunnel (pinhop connect)", "Host db\nProxyCommand pinhop connect %h %p", []int{jump}},
+		pinned:    {"pinned (pinhop ssh-config)", b.Run("pinhop", "ssh-config").Succeeds().Stdout, []int{master, unstalled}},
 	}
 	client := testbed.Program(bench, "ssh") // without the bed's script, which would add to each call
 	line := func(way int, rest ...string) []string {
@@ -43,9 +49,13 @@ func compareSSH(bench *testing.B, title string, roundTrip time.Duration, command
 	}
 	for i, way := range ways {
 		b.Write(fmt.Sprint("config-", i), way.config+"\n"+b.Read("<home>/ssh_config"))
-		b.Run(line(i, "db", "true")...).Succeeds()
 	}
-	bench.Cleanup(func() { b.Run(line(master, "-O", "exit", "db")...) })
+	// Before 10.1, sshd can hold a packet back for 40 ms on a connection that has never had a session.
+	b.Run(line(unstalled, bastion, "true")...).Succeeds()
+	for way := range ways {
+		b.Run(line(way, "db", "true")...).Succeeds()
+	}
+	bench.Cleanup(func() { stopMasters(b, "<dir>") })
 
 	bytes := strconv.Itoa(size)
 	through := func(pipeline string) func(way int) []string {
@@ -56,7 +66,7 @@ func compareSSH(bench *testing.B, title string, roundTrip time.Duration, command
 		repeats int
 		argv    func(way int) []string
 		prints  string
-		took    [4]timings
+		took    [len(ways)]timings
 	}{
 		{title: "One command", repeats: commands, argv: func(way int) []string { return line(way, "db", "echo $HOME") }, prints: b.Host("db").Dir},
 		{title: fmt.Sprint(size/1e6, " MB up"), repeats: 1, argv: through(`head -c ` + bytes + ` /dev/zero | "$@" wc -c`), prints: bytes},
@@ -82,11 +92,12 @@ func compareSSH(bench *testing.B, title string, roundTrip time.Duration, command
 	rows := []string{"Measure\tWay\tMedian\tRange\tTime as a share"}
 	for _, m := range measures {
 		for i, way := range ways {
-			share := ""
-			if against, _, _ := strings.Cut(ways[way.against].title, " "); way.against != i {
-				share = fmt.Sprintf("%.2f of %s", m.took[i].median().Seconds()/m.took[way.against].median().Seconds(), against)
+			var shares []string
+			for _, other := range way.against {
+				name, _, _ := strings.Cut(ways[other].title, " ")
+				shares = append(shares, fmt.Sprintf("%.2f of %s", m.took[i].median().Seconds()/m.took[other].median().Seconds(), name))
 			}
-			rows = append(rows, strings.Join([]string{m.title, way.title, brief(m.took[i].median()), m.took[i].spread(), share}, "\t"))
+			rows = append(rows, strings.Join([]string{m.title, way.title, brief(m.took[i].median()), m.took[i].spread(), strings.Join(shares, ", ")}, "\t"))
 			m.title = ""
 		}
 	}

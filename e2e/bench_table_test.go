@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"flag"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"runtime"
@@ -123,4 +124,14 @@ func startBastion(b *bed, roundTrip time.Duration) (address string) {
 		return bastion.Distant(roundTrip)
 	}
 	return bastion.Address
+}
+
+// stopMasters ends the OpenSSH masters whose sockets are in a folder.
+func stopMasters(b *bed, folder string) {
+	entries, _ := os.ReadDir(b.Path(folder)) // there may never have been one
+	for _, entry := range entries {
+		if entry.Type() == fs.ModeSocket {
+			_ = b.Command("ssh", "-O", "exit", "-S", folder+"/"+entry.Name(), "<nowhere>").Run() // it may have ended by itself
+		}
+	}
 }
