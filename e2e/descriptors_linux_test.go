@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"strings"
 	"testing"
@@ -75,6 +76,7 @@ func TestForwardTurnsAwayWhatItHasNoDescriptorFor(t *testing.T) {
 	socket, err := dialed(b, "<nowhere>:2001")
 	testbed.Must(t, err)
 	defer socket.Close()
+	_ = socket.(*net.TCPConn).CloseWrite() // so that it ends too if descriptors have come free meanwhile
 	testbed.Must(t, socket.SetDeadline(time.Now().Add(time.Minute)))
 	if _, err := socket.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Errorf("the connection was not ended: %v", err)
