@@ -75,7 +75,7 @@ func (b *hopBuilder) askSSH() (err error) {
 	}
 	if b.values.one("user") == sshblock.User {
 		return fault.New("the pinhop block in ssh_config hides your own settings for %q", b.Name).
-			WithHint("it needs `printenv` on PATH, and a working $SHELL")
+			WithHint("it needs a working $SHELL; if you have changed shells, run `pinhop ssh-config` again")
 	}
 	if b.defaults, err = b.sshDefaults(); err != nil {
 		return err

@@ -28,10 +28,13 @@ const (
 	blocks = "pinhop.d"
 	// mark begins a block's first line, of which the rest is its origin.
 	mark = "# Installed by pinhop: "
+
+	originVersion = 1
 )
 
 // origin is a stored format.
 type origin struct {
+	Version   int      `json:"version"`
 	Inventory string   `json:"inventory"`
 	Folder    string   `json:"folder"` // where it was installed from
 	Hosts     []string `json:"hosts"`
@@ -58,7 +61,7 @@ func (f Folder) Install(cfg *config.Config, hosts, connect []string) error {
 	if err != nil {
 		return err
 	}
-	own := origin{Inventory: cfg.InventoryID().Absolute, Folder: cfg.Caller.Dir, Hosts: slices.Clone(hosts)}
+	own := origin{Version: originVersion, Inventory: cfg.InventoryID().Absolute, Folder: cfg.Caller.Dir, Hosts: slices.Clone(hosts)}
 	sum := sha256.Sum256([]byte(own.Inventory))
 	own.path = filepath.Join(dir, fmt.Sprintf("%x.conf", sum[:6]))
 	for _, other := range installed {
@@ -149,6 +152,9 @@ func (f Folder) installed() (all []origin, err error) {
 		}
 		first, _, _ := strings.Cut(text, "\n")
 		if header, ours := strings.CutPrefix(first, mark); ours && json.Unmarshal([]byte(header), &o) == nil {
+			if o.Version > originVersion {
+				return nil, fault.At(o.path, "a later pinhop has installed this block").WithHint("upgrade pinhop, or remove the file")
+			}
 			all = append(all, o)
 		}
 	}
