@@ -87,17 +87,13 @@ func (c *Config) InventoryID() InventoryID {
 	return InventoryID{strings.Join(inProject, " "), strings.Join(absolute, " ")}
 }
 
-// PinnedAs is InventoryID, unless the project has Pins of its own. There it has no absolute path, and an inventory that is
-// not all within the project, such as AWX makes, is "*", which stands for any.
+// PinnedAs is InventoryID, but without the absolute path if the project has Pins of its own.
 func (c *Config) PinnedAs() InventoryID {
-	if c.Pins.Path == "" {
-		return c.InventoryID()
+	id := c.InventoryID()
+	if c.Pins.Path != "" {
+		id.Absolute = ""
 	}
-	project := c.Caller.Project(c.Pins.Path) + "/"
-	if slices.ContainsFunc(c.Inventories, func(f File) bool { return !strings.HasPrefix(f.Path, project) }) {
-		return InventoryID{InProject: "*"}
-	}
-	return InventoryID{InProject: c.InventoryID().InProject}
+	return id
 }
 
 // EtcFile returns the path of a system file, such as "hosts", in /etc or $PINHOP_ETC_DIR.

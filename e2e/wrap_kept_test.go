@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/pinhop/pinhop/internal/testbed"
@@ -94,5 +95,22 @@ func TestAnAnsibleThatEndsLeavesThePythonOfAnother(t *testing.T) {
 			wait $!`)
 		b.Run("pinhop", "wrap", "--", "./both").Succeeds()
 		b.Holds(marks{"db": "quick, slow"})
+	})
+}
+
+func TestInterruptHangsUpAModuleInTheKeptPython(t *testing.T) {
+	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+		webAndDB(b)
+		b.Playbook(`
+			- hosts: web
+			  tasks:
+			    - shell: exec 2>&-; trap 'echo hung up >> "$HOME/marks"; exit' HUP; test -t 0 || echo began >> "$HOME/marks"; while sleep 0.05; do :; done
+			`)
+		term := onTerminal(t, b, b.PlayLine()...)
+		testbed.Await(t, "the command", func() bool { return b.Host("web").Read("marks") != "" })
+		term.answer("", "\x03")
+		testbed.Fails(t, term.wait())
+		testbed.Await(t, "the hang-up", func() bool { return strings.Contains(b.Host("web").Read("marks"), "hung up") })
+		b.Holds(marks{"web": "began, hung up"})
 	})
 }

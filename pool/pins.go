@@ -1,10 +1,8 @@
 package pool
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -40,7 +38,7 @@ func pinShown(hop *resolver.Hop, key ssh.PublicKey, peer string) *pin {
 }
 
 func (p *pin) sameInventory(other *pin) bool {
-	return p.Inventory == other.Inventory || p.Path == other.Path && p.Path != "" || p.Inventory == "*" || other.Inventory == "*"
+	return p.Inventory == other.Inventory || p.Path == other.Path && p.Path != ""
 }
 
 // pinSet holds the pins in force, by name.
@@ -57,6 +55,21 @@ func (s pinSet) find(like *pin) *pin {
 	return nil
 }
 
+// holding returns the pins that a host is held to. In a project's own file, an inventory that has none for it, such as
+// one that a job has generated, takes those of the others.
+func (s pinSet) holding(like *pin) []*pin {
+	if own := s.find(like); own != nil {
+		return []*pin{own}
+	} else if like.Path != "" || like.Inventory == "" {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s[like.Name]), func(p *pin) bool { return p.Route != like.Route })
+}
+
+func (s pinSet) knows(shown *pin) bool {
+	return slices.ContainsFunc(s.holding(shown), func(held *pin) bool { return held.Key == shown.Key })
+}
+
 func (s pinSet) put(p *pin) {
 	if i := s.index(p); i >= 0 {
 		s[p.Name][i] = p
@@ -65,16 +78,24 @@ func (s pinSet) put(p *pin) {
 	}
 }
 
-// swapped is the swapped-key guard. It returns the pin of another host that has the key which a
-// pinned host now shows in place of its own, or nil if there is nothing against the key.
-func (s pinSet) swapped(shown *pin) (owner *pin) {
-	held := s.find(shown)
-	if held == nil || held.Key == shown.Key {
+// swapped is the swapped-key guard. It returns nil if there is nothing against the key.
+func (s pinSet) swapped(shown *pin) *failure {
+	if s.knows(shown) {
 		return nil
 	}
+	for _, held := range s.holding(shown) {
+		if owner := s.ownerOf(shown, held); owner != nil {
+			return swapFailure(shown, held, owner)
+		}
+	}
+	return nil
+}
+
+// ownerOf returns the pin of another host that has the key which a host shows in place of the one that it held.
+func (s pinSet) ownerOf(shown, held *pin) (owner *pin) {
 	for name, pins := range s {
 		for _, other := range pins {
-			if name == shown.Name || other.Key != shown.Key || !other.sameInventory(shown) {
+			if name == shown.Name || other.Key != shown.Key || !other.sameInventory(shown) && !other.sameInventory(held) {
 				continue
 			}
 			// Two names for one rebuilt machine: they shared the old key, and lead to one place still.
@@ -110,8 +131,8 @@ func swapFailure(shown, held, owner *pin) *failure {
 func (f *pinFiles) check(hop *resolver.Hop, key ssh.PublicKey, peer string) error {
 	shown := pinShown(hop, key, peer)
 	return f.read(placeOf(hop), func(pins pinSet) error {
-		if owner := pins.swapped(shown); owner != nil && !hop.HostKeys.AllowSwap {
-			return swapFailure(shown, pins.find(shown), owner)
+		if swap := pins.swapped(shown); swap != nil && !hop.HostKeys.AllowSwap {
+			return swap
 		}
 		return nil
 	})
@@ -124,16 +145,11 @@ func (f *pinFiles) checkAndRecord(hop *resolver.Hop, key ssh.PublicKey, peer str
 	var swap *failure
 	place := placeOf(hop)
 	news, err := f.update(place, func(pins pinSet) *pin {
+		if swap = pins.swapped(shown); swap != nil || pins.knows(shown) {
+			return nil
+		}
 		held := pins.find(shown)
-		if owner := pins.swapped(shown); owner != nil {
-			swap = swapFailure(shown, held, owner)
-			return nil
-		}
-		if held != nil && held.Key == shown.Key {
-			return nil
-		}
 		if shown.Time = time.Now().UTC().Truncate(time.Second); held != nil {
-			shown.Inventory = cmp.Or(strings.TrimPrefix(shown.Inventory, "*"), held.Inventory)
 			shown.Earlier = append([]string{held.Key}, held.Earlier[:min(len(held.Earlier), earlierKept-1)]...)
 		}
 		return shown
@@ -152,8 +168,8 @@ func (f *pinFiles) checkAndRecord(hop *resolver.Hop, key ssh.PublicKey, peer str
 // keyType returns the type of the key that is pinned to hop, or "".
 func (f *pinFiles) keyType(hop *resolver.Hop) (kind string, err error) {
 	err = f.read(placeOf(hop), func(pins pinSet) error {
-		if held := pins.find(pinOf(hop)); held != nil {
-			kind = held.Type
+		if held := pins.holding(pinOf(hop)); len(held) > 0 {
+			kind = held[0].Type
 		}
 		return nil
 	})

@@ -89,14 +89,18 @@ func TestAProjectsPinsServeEveryCheckout(t *testing.T) {
 	testbed.Fails(t, b.mark("db"), "swapped-key")
 
 	b.Write("staging", b.Read("hosts"))
-	b.Write("pinhop.yaml", settings+"staging")
-	b.mustMark("db")
+	b.Write("pinhop.yaml", settings+"[hosts, staging]")
+	testbed.Fails(t, b.mark("db"), "swapped-key")
+	before := b.Read("fleet.pins")
+	if b.mustMark("web"); b.Read("fleet.pins") != before {
+		t.Error("a key that was known has been pinned again")
+	}
 
 	b.Write("pinhop.yaml", settings+"hosts")
 	_, err := pool.Forget(b.config(), "db")
 	testbed.Must(t, err)
 	b.mustMark("db")
-	b.Holds(marks{"web": "web, db, db", "db": "db"})
+	b.Holds(marks{"web": "web, web, db", "db": "db"})
 }
 
 func TestWhatIsNoSwap(t *testing.T) {

@@ -6,7 +6,7 @@ import os
 import select
 import signal
 import time
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Callable, Dict, List, NoReturn, Optional
 
 from pinhop_module import Request, live
 
@@ -31,6 +31,8 @@ def supervise(request: Request, library: str, take: Callable[[int, bytes], None]
         os.dup2(pipes[STDERR][1], 2)
         for descriptor in [*PROTOCOL, *(pipe[0] for pipe in pipes), pipes[STDOUT][1], pipes[STDERR][1]]:
             os.close(descriptor)
+        if request.get("hang_up"):
+            os.setpgid(0, 0)
         live(request, library, pipes[IMPORTED][1])
     if hasattr(gc, "unfreeze"):
         gc.unfreeze()
@@ -38,9 +40,12 @@ def supervise(request: Request, library: str, take: Callable[[int, bytes], None]
     for _, writer in pipes:
         os.close(writer)
     waiting, began, ended, status = list(readers), time.monotonic(), 0, 0
+    session = PROTOCOL[:1] if request.get("hang_up") else []  # while a module runs, only its end can be read
     try:
         while waiting:
-            ready = select.select(waiting, [], [], 0 if ended else 0.1)[0]
+            ready = select.select(waiting + session, [], [], 0 if ended else 0.1)[0]
+            if session and session[0] in ready:
+                hang_up(pid)
             for reader in ready:
                 data = os.read(reader, 1 << 16)
                 if data:
@@ -64,6 +69,14 @@ def supervise(request: Request, library: str, take: Callable[[int, bytes], None]
     if not ended:
         status = os.waitpid(pid, 0)[1]
     return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+
+
+def hang_up(module: int) -> NoReturn:
+    try:
+        os.killpg(module, signal.SIGHUP)
+    except OSError:  # it has no group yet, and so no children
+        os.kill(module, signal.SIGHUP)
+    raise SystemExit
 
 
 def collect(request: Request, library: str, limit: Optional[float]) -> Optional[Dict[str, Any]]:

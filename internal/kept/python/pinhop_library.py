@@ -49,6 +49,12 @@ class Library:
         use_library(self.path)
         import_ahead(name for name in BASICS if name.replace(".", "/") + ".py" in self._files)
 
+    def check_room(self) -> None:
+        """A script needs room for a second copy of its zip, where Ansible's own way has only one."""
+        disk = os.statvfs(self.path)
+        if disk.f_blocks and disk.f_bavail * disk.f_frsize < 4 << 20:
+            raise OSError("the temporary folder is nearly full")
+
     def remove(self) -> None:
         if self.is_ours():
             shutil.rmtree(self.path, ignore_errors=True)
@@ -79,5 +85,6 @@ def use_library(path: str) -> None:
 
 def import_ahead(names: Iterable[str]) -> None:
     for name in names:
-        with contextlib.suppress(Exception):  # the module that needs it will say what is wrong
+        with contextlib.suppress(Exception, SystemExit):  # the module that needs it will say what is wrong
             importlib.import_module(name)
+    sys.stdout.flush()  # or the next fork would print it

@@ -7,7 +7,8 @@ The bridge names a "module" and its "arguments", and its zip has the files that 
 
 wrap sends the script that Ansible has made of a module, as the text "around" the zip in it. The zip comes once, and
 goes by its "digest" from then on. The output is passed on as it comes, ahead of the answer: each piece follows TOKEN
-and "0" for stdout or "1" for stderr, and the JSON follows TOKEN and "=".
+and "0" for stdout or "1" for stderr, and the JSON follows TOKEN and "=". With "hang_up", the end of the session
+sends the module SIGHUP, as the loss of a terminal would.
 """
 
 import base64
@@ -66,6 +67,7 @@ class Server:
                 return {}
             if "around" not in request:
                 return collect(request, self._library.path, None) or {}
+            self._library.check_room()
         except OSError as error:
             return {"problem": str(error)}
         return self._relay(request)
@@ -104,5 +106,6 @@ def main(token: bytes) -> None:
     os.dup2(nothing, 0)
     os.dup2(nothing, 1)
     os.close(nothing)
-    signal.signal(signal.SIGHUP, lambda *_: sys.exit())  # so that the library is removed
+    for ending in (signal.SIGHUP, signal.SIGTERM):  # so that the library is removed
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
     Server(open(PROTOCOL[0], "rb", closefd=False), open(PROTOCOL[1], "wb", closefd=False), token).serve()  # noqa: SIM115

@@ -27,6 +27,7 @@ MESSAGE, INPUT, END, OUTPUT, ERRORS, PARK = b"M", b"I", b".", b"O", b"E", b"P"
 READY, LENT = b"ready", b"lent"  # events, never frames
 CHUNK = 1 << 16
 
+_MAX_FRAME = 1 << 20
 _HEADER = struct.Struct(">cI")
 _socket_path = settings.SOCKET
 
@@ -54,8 +55,10 @@ class Call:
 
     def send(self, data: bytes) -> None:
         # Not +=, which would hand the buffer to the operators of Ansible's own kind of bytes.
-        self._outgoing.extend(_HEADER.pack(INPUT, len(data)))
-        self._outgoing.extend(data)
+        for start in range(0, len(data), _MAX_FRAME):
+            piece = data[start : start + _MAX_FRAME]
+            self._outgoing.extend(_HEADER.pack(INPUT, len(piece)))
+            self._outgoing.extend(piece)
 
     def send_all(self, chunks: Iterator[bytes]) -> None:
         """Send the rest of the input, as fast as the host takes it, and then its end."""

@@ -20,7 +20,7 @@ def execute_module(original: Method, action: Any, *args: Any, **kwargs: Any) -> 
     """Ansible decides on pipelining before it knows the command, so a module that proves unfit is prepared again."""
     made = action._connection
     if isinstance(made, connection.Methods) and _may_keep(action, made):
-        action.pinhop_keeping = True
+        action.pinhop_keeping, action.pinhop_piped = True, action._is_pipelining_enabled("new")
         try:
             return original(action, *args, **kwargs)
         except kept.Unfit as reason:
@@ -39,7 +39,7 @@ def low_level_execute_command(original: Method, action: Any, cmd: str, *args: An
     script = kwargs.get("in_data")
     if not getattr(action, "pinhop_keeping", False) or not isinstance(script, bytes) or b"_ansiballz_main" not in script:
         return original(action, cmd, *args, **kwargs)
-    made, module = action._connection, kept.Module(cmd, script)
+    made, module = action._connection, kept.Module(cmd, script, hang_up=not action.pinhop_piped)
     # Workers are processes, so what one has learned is kept as a file in the run's own folder.
     about = hashlib.sha256(ascii([made.pinhop_work.name, made.become is None, module.start]).encode()).hexdigest()
     mark = os.path.join(constants.DEFAULT_LOCAL_TMP, f"pinhop-unfit-{about}")

@@ -36,9 +36,13 @@ def _program() -> dict[str, Any]:
 
 
 class Module:
-    """What Ansible would pipe into a new Python: its command line, and the script."""
+    """What Ansible would pipe into a new Python: its command line, and the script.
 
-    def __init__(self, command: str, script: bytes) -> None:
+    With hang_up it ends with its session, as it would on the terminal that Ansible gives it without pipelining.
+    """
+
+    def __init__(self, command: str, script: bytes, hang_up: bool) -> None:
+        self._hang_up = hang_up
         if not (found := _ZIP.search(script)):
             raise Unfit("this Ansible packs its modules in an unknown way")
         end = script.index(found[0][-1:], found.end())
@@ -58,7 +62,7 @@ class Module:
 
     def run(self, call: Call, events: Events, sent: list[str]) -> Outcome | None:
         """Return how the module ended, or None if the Python was stale. Sent has the digests of the zips that it holds."""
-        request = {"around": self._around, "digest": self._digest, "environment": self._environment}
+        request = {"around": self._around, "digest": self._digest, "environment": self._environment, "hang_up": self._hang_up}
         packed = b"" if self._digest in sent else base64.b64decode(self._zip)
         token = _ask(call, json.dumps(request).encode() + b"\n" + packed)
         printed, said, answered = _listen(events, token)
