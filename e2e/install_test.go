@@ -39,7 +39,11 @@ func snapshot(t *testing.T) (checkout, repository, commit string) {
 	repository = t.TempDir()
 	develop(t, repository, "git", "init", "--quiet", "--bare")
 	return checkout, repository, develop(t, checkout, "GIT_DIR="+repository, "GIT_WORK_TREE="+checkout, "sh", "-ec",
-		"git add --all; git -c user.name=test -c user.email=test@example.test commit --quiet -m snapshot; git tag v1.2.3-rc1; git rev-parse HEAD")
+		`git config status.showUntrackedFiles no # such as a log of this run
+		git add '*/*' 'go.*' '*.md'
+		git -c user.name=test -c user.email=test@example.test commit --quiet -m snapshot
+		git tag v1.2.3-rc1
+		git rev-parse HEAD`)
 }
 
 // asNewUser has a program be the bed's pinhop, and tries it.

@@ -100,7 +100,10 @@ func TestRunKeepsItsProgressOffAQuestion(t *testing.T) {
 	term.answer("(yes/no)? ", "")
 	b.Run("pinhop", "status").Succeeds("daemon") // which gives a line time to intrude
 	term.answer("", "yes\n")
-	term.answer("(yes/no)? yes\r\n\r0 of 1 done", "")
+	testbed.Await(t, "progress after the answer", func() bool {
+		_, after, _ := strings.Cut(term.screen(), "(yes/no)? yes\r\n")
+		return strings.Contains(after, "0 of 1 done")
+	})
 	b.Write("<hosts>/db/go", "")
 	testbed.Must(t, term.wait())
 	b.Holds(marks{"db": "asked"})
