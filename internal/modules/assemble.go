@@ -60,7 +60,7 @@ func (c *Call) joinFragments(names []string, read func(name string) (string, err
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		if match, err := pattern.Search(name); err != nil {
 			return nil, tooSlow("regexp")
-		} else if match == nil || c.Args.Flag("ignore_hidden") && name[0] == '.' {
+		} else if match == nil || c.Args.Flag("ignore_hidden") && strings.HasPrefix(name, ".") {
 			continue
 		}
 		text, err := read(name)
@@ -82,13 +82,14 @@ func (c *Call) setSums(content *source) {
 
 // splitContents cuts up what cat printed of files. It declines if they do not have the sizes that they had.
 func splitContents(printed string, files []*node) ([]string, error) {
-	texts, total := make([]string, len(files)), int64(0)
-	for i, n := range files {
-		if total += n.size; total <= int64(len(printed)) {
-			texts[i] = printed[total-n.size : total]
+	texts := make([]string, 0, len(files))
+	for _, n := range files {
+		if n.size < 0 || n.size > int64(len(printed)) {
+			break
 		}
+		texts, printed = append(texts, printed[:n.size]), printed[n.size:]
 	}
-	if total != int64(len(printed)) {
+	if len(texts) < len(files) || printed != "" {
 		return nil, declinef("files that are unreadable, changing, or larger than %d MiB together", maxGathered>>20)
 	}
 	return texts, nil
@@ -147,7 +148,7 @@ func (ch *change) surveyedFragments() (*source, error) {
 	path, rest, _ := strings.Cut(ch.view.content, "\x00")
 	for ; path != ""; path, rest, _ = strings.Cut(rest, "\x00") {
 		n := ch.view.nodes[path]
-		if n == nil {
+		if n == nil || n.followed().kind != kindRegular {
 			return nil, declinef("%s has vanished", path)
 		}
 		files = append(files, &node{path: path, size: n.followed().size})

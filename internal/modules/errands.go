@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/shell"
 )
 
@@ -40,6 +41,8 @@ func (c *Call) send(e *errands) (map[string]shell.Result, error) {
 	for i, said := range ran.Said {
 		if reason, declined := strings.CutPrefix(said, "no "); declined {
 			return nil, Declined{reason}
+		} else if i >= len(e.names) {
+			return nil, fault.New("the host's answer is garbled")
 		}
 		var one shell.Result
 		one.Status, _ = strconv.Atoi(said) // _next wrote it

@@ -2,6 +2,8 @@ package modules
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -84,9 +86,7 @@ func FuzzAnswers(f *testing.F) {
 		{"systemd", "name", "a", "state", "started"}, {"apt", "name", "a"}, {"tempfile"}, {"assemble", "src", "/f", "dest", "/g"},
 		{"unarchive", "src", "/f", "dest", "/", "remote_src", true}, {"uri", "url", "http://mock.test/"}, {"get_url", "url", "http://mock.test/", "dest", "/f"},
 	}
-	node := func(mode, path string) string {
-		return "me:me\n" + mode + " 1 1 4 1 2 3 8 4096 0 0\n1 x\n1 x\n1 x\n\n" + path + "//\n"
-	}
+	node := func(mode, path string) string { return statRecord(mode, 4, path) }
 	root := node("41ed", "/")
 	for task := range tasks {
 		for _, first := range []string{
@@ -113,4 +113,37 @@ func FuzzAnswers(f *testing.F) {
 			t.Errorf("the project holds %v", left)
 		}
 	})
+}
+
+// statRecord is what a survey's stat prints of a path, whose mode is in hexadecimal.
+func statRecord(mode string, size int64, path string) string {
+	return fmt.Sprintf("me:me\n%s 1 1 %d 1 2 3 8 4096 0 0\n1 x\n1 x\n1 x\n\n%s//\n", mode, size, path)
+}
+
+func TestAnswersThatCannotBeTrueFailTheTask(t *testing.T) {
+	// fragments answers assemble's survey of /f with files of these sizes, and no content.
+	fragments := func(sizes ...int64) string {
+		records, paths := statRecord("41ed", 0, "/f"), ""
+		for i, size := range sizes {
+			path := fmt.Sprint("/f/", i)
+			records, paths = records+statRecord("81a4", size, path), paths+path+"\x00"
+		}
+		return "\x00stat\x00" + records + statRecord("41ed", 0, "/") + "\x00content\x00" + paths + "\x00"
+	}
+	assemble := []any{"assemble", "src", "/f", "dest", "/g", "ignore_hidden", true}
+	for name, c := range map[string]struct {
+		task         []any
+		answer, says string
+	}{
+		"more statuses than errands": {[]any{"systemd", "name", "a"}, strings.Repeat("§ say 0\n", 3), "garbled"},
+		"a negative size":            {assemble, fragments(-1), "unreadable, changing"},
+		"sizes that overflow":        {assemble, fragments(1, math.MaxInt64), "unreadable, changing"},
+		"a fragment without a name":  {assemble, strings.Replace(fragments(), "content\x00", "content\x00/\x00", 1), "has vanished"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			host := &testbed.ScriptedShell{Answers: []string{c.answer + answered}}
+			_, err := onMockHost(t, host, t.TempDir(), "web", c.task[0].(string), c.task[1:]...)
+			testbed.Fails(t, err, c.says)
+		})
+	}
 }
