@@ -20,14 +20,15 @@ func parseEnviron(printed string) (environ []string) {
 	if strings.Contains(printed, "\x00") {
 		return strings.Split(strings.TrimSuffix(printed, "\x00"), "\x00")
 	}
-	for line := range strings.SplitSeq(strings.TrimSuffix(printed, "\n"), "\n") {
-		if len(environ) == 0 || assignment.MatchString(line) {
-			environ = append(environ, line)
-		} else {
-			environ[len(environ)-1] += "\n" + line
+	printed = strings.TrimSuffix(printed, "\n")
+	start, end := 0, 0 // of the entry so far, which a line that is no assignment continues
+	for line := range strings.Lines(printed) {
+		if end > 0 && assignment.MatchString(line) {
+			environ, start = append(environ, printed[start:end-1]), end
 		}
+		end += len(line)
 	}
-	return environ
+	return append(environ, printed[start:])
 }
 
 // Exports returns the shell text that sets the task's environment.

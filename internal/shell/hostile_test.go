@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 
@@ -86,4 +87,16 @@ func FuzzReplies(f *testing.F) {
 			t.Errorf("kept %d bytes, with %q", kept, err)
 		}
 	})
+}
+
+func TestAVariableOfManyLinesIsNotCopiedForEach(t *testing.T) {
+	long := "B=" + strings.Repeat("line\n", 10_000)
+	printed := "A=1\n" + long + "\nC=\n"
+	var environ []string
+	if n := testing.AllocsPerRun(1, func() { environ = parseEnviron(printed) }); n > 9_000 {
+		t.Errorf("%v allocations", n)
+	}
+	if !slices.Equal(environ, []string{"A=1", long, "C="}) {
+		t.Errorf("got %.20q", environ)
+	}
 }
