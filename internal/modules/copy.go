@@ -13,7 +13,6 @@ import (
 
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
-	"github.com/pinhop/pinhop/internal/shell"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -211,18 +210,6 @@ func (ch *change) writeTo(dest string, w *write) error {
 	return ch.finish(w.old.path)
 }
 
-// maxDiff is the size of the largest file that a diff shows.
-func (c *Call) maxDiff() int64 {
-	setting, _ := c.Controller.Config.Ansible.Lookup("ANSIBLE_MAX_DIFF_SIZE", "defaults.max_diff_size")
-	size, err := strconv.ParseInt(setting.Value, 10, 64)
-	if err != nil {
-		return 104448
-	} else if size <= 0 {
-		return shell.MaxOutput / 2
-	}
-	return size
-}
-
 // contentDiff compares a file with the start of the one that it replaces.
 func (c *Call) contentDiff(o *original, old *node, before string) (*value.Map, error) {
 	diff, limit := new(value.Map), c.maxDiff()
@@ -247,4 +234,18 @@ func (c *Call) contentDiff(o *original, old *node, before string) (*value.Map, e
 		diff.Update(value.MapOf("after_header", cmp.Or(o.path, old.path), "after", string(after)))
 	}
 	return diff, err
+}
+
+// maxDiff is the size of the largest file that a diff shows. The old file comes within a survey's answer, and
+// must leave room there for the rest.
+func (c *Call) maxDiff() int64 {
+	room := c.Host.MaxOutput / 2
+	setting, _ := c.Controller.Config.Ansible.Lookup("ANSIBLE_MAX_DIFF_SIZE", "defaults.max_diff_size")
+	size, err := strconv.ParseInt(setting.Value, 10, 64)
+	if err != nil {
+		size = 104448
+	} else if size <= 0 {
+		size = room
+	}
+	return min(size, room)
 }

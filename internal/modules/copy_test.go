@@ -285,3 +285,11 @@ func TestAReplacedFileKeepsItsACL(t *testing.T) {
 	testbed.Must(t, err)
 	b.same("the ACL", string(got), acl)
 }
+
+func TestADiffStaysWithinMaxOutput(t *testing.T) {
+	b := newFileBed(t, testbed.Toolset{Shell: "/bin/sh", Path: "/usr/bin:/bin"})
+	b.diff, b.maxOutput = true, 16<<10
+	b.put(b.host, "file", strings.Repeat("x", 32<<10), 0o644)
+	b.same("the diff", value.Repr(b.run("copy", "content", "new", "dest", "file").Value("diff")), `[{'dst_larger': 8192, 'after_header': 'file', 'after': 'new'}]`)
+	b.holds(`file 644 "new"`)
+}

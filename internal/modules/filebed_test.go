@@ -30,6 +30,7 @@ type fileBed struct {
 
 	check, diff bool
 	env         []string
+	maxOutput   int64
 	way         Way
 	// tamper, if set, stands between the controller and the shell.
 	tamper func(p shell.Process, data []byte) (int, error)
@@ -38,7 +39,7 @@ type fileBed struct {
 }
 
 func newFileBed(t *testing.T, tools testbed.Toolset) *fileBed {
-	b := &fileBed{T: t, tools: tools, host: t.TempDir(), project: t.TempDir(), bin: t.TempDir(), temp: t.TempDir()}
+	b := &fileBed{T: t, tools: tools, maxOutput: 256 << 20, host: t.TempDir(), project: t.TempDir(), bin: t.TempDir(), temp: t.TempDir()}
 	b.local = &shell.Local{Env: []string{"PATH=" + b.bin + ":" + tools.Path, "HOME=" + b.host, "TMPDIR=" + b.temp}}
 	t.Cleanup(b.local.Close)
 	return b
@@ -77,7 +78,7 @@ func (p watchedProcess) Write(data []byte) (int, error) {
 }
 
 func (b *fileBed) try(module string, args ...any) (*value.Map, error) {
-	host := &shell.Host{Executable: b.tools.Shell, Env: b.env, Open: func(ctx context.Context, launch shell.Launch) (shell.Process, error) {
+	host := &shell.Host{Executable: b.tools.Shell, Env: b.env, MaxOutput: b.maxOutput, Open: func(ctx context.Context, launch shell.Launch) (shell.Process, error) {
 		p, err := b.local.In(b.host)(ctx, launch)
 		return watchedProcess{p, b}, err
 	}}

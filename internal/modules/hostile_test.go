@@ -27,7 +27,7 @@ func (quietRun) Setting(string) (string, error) { return "", nil }
 func onMockHost(t *testing.T, host *testbed.ScriptedShell, project, name, module string, args ...any) (*value.Map, error) {
 	c := &Call{
 		Ctx: t.Context(), Diff: true, Name: name, Run: quietRun{}, Job: Job{Dir: "/jobs"},
-		Host: &shell.Host{Executable: "/bin/sh", Open: func(_ context.Context, l shell.Launch) (shell.Process, error) { return host.Open(l.Line), nil }},
+		Host: &shell.Host{Executable: "/bin/sh", MaxOutput: 256 << 20, Open: func(_ context.Context, l shell.Launch) (shell.Process, error) { return host.Open(l.Line), nil }},
 		Controller: lookup.Controller{
 			Ctx: t.Context(), Config: &config.Config{Caller: config.Caller{Dir: project}, MaxFetch: 64 << 10}, Path: []string{project},
 		},

@@ -48,7 +48,7 @@ func TestSetupOnEachShell(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			local, writes, run := &shell.Local{Env: []string{"PATH=" + tools.Path}}, 0, new(setupRun)
-			host := &shell.Host{Executable: tools.Shell, Env: []string{"TASK=a b", "TZ=XST-5:30"}, Open: func(ctx context.Context, l shell.Launch) (shell.Process, error) {
+			host := &shell.Host{MaxOutput: 1 << 20, Executable: tools.Shell, Env: []string{"TASK=a b", "TZ=XST-5:30"}, Open: func(ctx context.Context, l shell.Launch) (shell.Process, error) {
 				p, err := local.In("/")(ctx, l)
 				return setupProcess{p, &writes}, err
 			}}
@@ -95,7 +95,7 @@ func TestSetupOnEachShell(t *testing.T) {
 func TestSetupFailsOnAHostWithoutPrograms(t *testing.T) {
 	t.Parallel()
 	local := &shell.Local{Env: []string{"PATH=" + t.TempDir()}}
-	host := &shell.Host{Executable: testbed.Program(t, "dash"), Open: local.In("/")}
+	host := &shell.Host{MaxOutput: 1 << 20, Executable: testbed.Program(t, "dash"), Open: local.In("/")}
 	defer local.Close()
 	defer host.Release()
 	testbed.Fails(t, Find("setup").Execute(&Call{Ctx: t.Context(), Host: host, Run: new(setupRun)}, nil), "grep and uname")

@@ -69,7 +69,8 @@ func synchronize(c *Call) error {
 		return r.run()
 	}
 	if peer.Controller != nil {
-		r.on, peer.Controller.Env = peer.Controller, c.Host.Env
+		r.on = peer.Controller
+		r.on.Env, r.on.MaxOutput = c.Host.Env, c.Host.MaxOutput
 		defer r.on.Release()
 	}
 	release, err := r.reach(peer)

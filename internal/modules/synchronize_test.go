@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/pinhop/pinhop/internal/shell"
+	"github.com/pinhop/pinhop/internal/testbed"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -25,4 +26,12 @@ func TestADelegateReachesThePlaysHostByItsOwnSSH(t *testing.T) {
 		peer.Become.Method = "su"
 		b.fails("only by sudo", "synchronize", "src", "/from/", "dest", "to")
 	})
+}
+
+func TestRsyncOnTheControllerHasTheTasksMaxOutput(t *testing.T) {
+	b := newFileBed(t, testbed.Toolset{Shell: "/bin/sh", Path: "/usr/bin:/bin"})
+	b.maxOutput = 1 << 10
+	b.reachBy(&fakeWay{peer: &Peer{Address: "web", Controller: &shell.Host{Executable: "/bin/sh", Open: b.local.In(b.project)}}})
+	b.standIn("rsync", "head -c 2000 /dev/zero")
+	b.fails("more than 1 KiB", "synchronize", "src", "/from/", "dest", "to")
 }

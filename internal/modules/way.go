@@ -25,6 +25,7 @@ type Peer struct {
 	Address, Port, User, KeyFile, Password, Args string
 
 	// Controller is where rsync is to run, and must be released. It is nil if that is a remote delegate.
+	// Its Env and MaxOutput are for the module to set.
 	Controller *shell.Host
 	// Hold, which is set along with Controller, logs in by the peer's route. It returns a program that takes
 	// that route in place of ssh, given the variables in env, until release is called.

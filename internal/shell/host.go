@@ -47,7 +47,7 @@ type Host struct {
 	Env []string
 	// Patience limits the wait for become.
 	Patience time.Duration
-	// MaxOutput, if set, replaces the constant.
+	// MaxOutput is the most that is kept of each stream of one command. At zero, any output is refused.
 	MaxOutput int64
 
 	// purpose tells the shells that are to turn into a Program from the others.
@@ -147,4 +147,9 @@ func lost(ctx context.Context, err error) error {
 			WithHint("the command may or may not have finished; pinhop does not run it again")
 	}
 	return err
+}
+
+// bounded returns a writer that refuses more than one stream of a command may have.
+func (h *Host) bounded(to io.Writer) io.Writer {
+	return fault.LimitOutput(to, h.MaxOutput)
 }

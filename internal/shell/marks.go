@@ -2,7 +2,6 @@ package shell
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/rand"
 	"fmt"
 	"io"
@@ -108,12 +107,4 @@ func (r *reader) take(s *stream, data []byte) error {
 			r.onMark(mark)
 		}
 	}
-}
-
-// MaxOutput is the most that is kept of each stream of one command, on a Host that sets no limit.
-const MaxOutput = 256 << 20
-
-// bounded returns a writer that refuses more than one stream of a command may have.
-func (h *Host) bounded(to io.Writer) io.Writer {
-	return fault.LimitOutput(to, cmp.Or(h.MaxOutput, MaxOutput))
 }

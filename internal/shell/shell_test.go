@@ -28,7 +28,7 @@ func eachShell(t *testing.T, test func(t *testing.T, h *Host, dir string)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			local, dir := &Local{Env: []string{"PATH=" + tools.Path, "HOME=/home/me", "TWO=a\nb"}}, t.TempDir()
-			h := &Host{Open: local.In(dir), Executable: tools.Shell}
+			h := &Host{Open: local.In(dir), Executable: tools.Shell, MaxOutput: 256 << 20}
 			defer local.Close()
 			defer h.Release()
 			test(t, h, dir)
