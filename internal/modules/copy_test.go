@@ -195,19 +195,25 @@ func TestARefusedWriteLeavesNoTrace(t *testing.T) {
 	})
 }
 
+// Only root can give a file away. For any other user the owner stays, and a write must still keep the mode.
 func TestAReplacedFileKeepsItsOwner(t *testing.T) {
-	if os.Geteuid() != 0 {
-		t.Skip("only root can give files away")
+	uid, gid := os.Geteuid(), os.Getegid()
+	root := uid == 0
+	if root {
+		uid, gid = 12345, 54321
 	}
 	eachToolset(t, func(b *fileBed) {
 		path := b.put(b.host, "file", "old", 0o644)
-		testbed.Must(b, os.Chown(path, 12345, 54321))
+		testbed.Must(b, os.Chown(path, uid, gid))
 		testbed.Must(b, syscall.Chmod(path, 0o6750))
-		show := func(m *value.Map) string {
-			return fmt.Sprint(m.Value("owner"), ":", m.Value("group"), " ", m.Value("mode"))
+		show := func(m *value.Map, owner, group string) string {
+			return fmt.Sprint(m.Value(owner), ":", m.Value(group), " ", m.Value("mode"))
 		}
-		b.same("the new file", show(b.converges("copy", "content", "new", "dest", "file")), "12345:54321 06750")
-		b.same("the file given away", show(b.converges("file", "path", "file", "owner", "root", "group", "daemon", "mode", "6750")), "root:daemon 06750")
+		b.same("the new file", show(b.converges("copy", "content", "new", "dest", "file"), "uid", "gid"), fmt.Sprint(uid, ":", gid, " 06750"))
+		if root {
+			given := b.converges("file", "path", "file", "owner", "root", "group", "daemon", "mode", "6750")
+			b.same("the file given away", show(given, "owner", "group"), "root:daemon 06750")
+		}
 	})
 }
 

@@ -147,3 +147,20 @@ func TestAnswersThatCannotBeTrueFailTheTask(t *testing.T) {
 		})
 	}
 }
+
+func TestEndlessFactsAndFilesStopAtTheirLimits(t *testing.T) {
+	_, err := onMockHost(t, &testbed.ScriptedShell{Endless: strings.Repeat("x", 1<<20)}, t.TempDir(), "web", "setup")
+	testbed.Fails(t, err, "longer than 32 MiB")
+
+	b := newFileBed(t, testbed.Toolset{Shell: "/bin/sh", Path: "/usr/bin:/bin"})
+	b.maxOutput = 64 << 10
+	b.fails("more than 64 KiB", "slurp", "src", "/dev/zero")
+}
+
+func TestTooManyLinesAreNotTakenApart(t *testing.T) {
+	result := value.MapOf("stdout", strings.Repeat("\n", value.MaxItems+1))
+	testbed.Fails(t, AddLines(result), "more than 4000000 lines")
+	if got := value.Repr(result); got != `{'stdout': ''}` {
+		t.Errorf("the result is %.100s", got)
+	}
+}

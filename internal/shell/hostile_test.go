@@ -100,3 +100,12 @@ func TestAVariableOfManyLinesIsNotCopiedForEach(t *testing.T) {
 		t.Errorf("got %.20q", environ)
 	}
 }
+
+func TestTheLoginHasLimitsThatNoSettingRaises(t *testing.T) {
+	for says, answers := range map[string][]string{"the login printed more than 1 MiB": nil, "the login printed more than 4 MiB": {"§ begin\n"}} {
+		h := scripted(&testbed.ScriptedShell{New: true, Answers: answers, Endless: strings.Repeat("x", 32<<10)})
+		h.MaxOutput = 1 << 30
+		_, err := h.Script(t.Context(), Request{Text: ":"})
+		testbed.Fails(t, err, says)
+	}
+}
