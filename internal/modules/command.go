@@ -89,26 +89,6 @@ func (c *Call) commandLine(useShell bool) (argv []string, shown any, err error) 
 	return argv, shown, err
 }
 
-// preconditions returns text that enters chdir, and ends the request, saying why, if the command is not to run.
-func preconditions(args argspec.Values) (text string) {
-	if dir := args.Text("chdir"); dir != "" {
-		text = "cd -P " + operand(dir) + " 2>/dev/null || { say chdir; exit; }\n"
-	}
-	for _, test := range [][2]string{{"creates", "&&"}, {"removes", "||"}} {
-		pattern := args.Text(test[0])
-		if pattern == "" {
-			continue
-		}
-		if strings.ContainsAny(pattern, "*?[") { // a variable's value is matched against files, and is not shell text
-			text += "_pattern=" + words.Join(strings.ReplaceAll(pattern, `\`, `[\\]`)) + "; _ifs=$IFS; IFS=; set -- $_pattern; IFS=$_ifs\n"
-		} else {
-			text += "set -- " + words.Join(pattern) + "\n"
-		}
-		text += `{ [ -e "$1" ] || [ -L "$1" ]; } ` + test[1] + " { say " + test[0] + "; exit; }\n"
-	}
-	return text
-}
-
 // operand quotes a path so that no program takes it for an option, and cd does not search for it.
 func operand(path string) string {
 	if path != "" && path[0] != '/' {
@@ -117,28 +97,10 @@ func operand(path string) string {
 	return words.Join(path)
 }
 
-// launch returns text that becomes a program, or says why it cannot. A status alone would not tell
-// that from the program's own.
-func launch(argv []string) string {
-	return "set -- " + words.Join(argv...) + "\n" + launchArguments(argv[0])
-}
-
-// launchArguments is launch for the shell's own arguments, of which program is the first.
-func launchArguments(program string) string {
-	search := `_why=missing; _ifs=$IFS; IFS=:; set -f; for _dir in $PATH; do _file=${_dir:-.}/$1; `
-	if strings.Contains(program, "/") || program == "" {
-		search = `_why=missing; for _file in "$1"; do `
-	}
-	return search +
-		`if [ -f "$_file" ] && [ -x "$_file" ]; then case $1 in -*) shift; exec "$_file" "$@";; esac; exec "$@"; ` +
-		`elif [ -e "$_file" ]; then _why=denied; fi; done; say $_why`
-}
-
 func (c *Call) commandResult(about argspec.Values, ran shell.Result, start, end time.Time) error {
 	said := func(word string) bool { return slices.Contains(ran.Said, word) }
-	if said("missing") || said("denied") {
-		c.set("cmd", about.Text("line"), "rc", map[bool]int64{true: 2, false: 13}[said("missing")], "stdout", "", "stderr", "")
-		return failf("Error executing command.")
+	if err := c.launchFailure(ran, about.Text("line")); err != nil {
+		return err
 	}
 	c.set("cmd", about.Value("cmd"), "stdout", "", "stderr", "", "rc", int64(0), "start", nil, "end", nil, "delta", nil, "msg", "")
 	creates, removes, verb := about.Text("creates"), about.Text("removes"), map[bool]string{true: "Would", false: "Did"}[about.Flag("check")]
@@ -160,14 +122,6 @@ func (c *Call) commandResult(about argspec.Values, ran shell.Result, start, end 
 		}
 		c.set("start", value.Str(value.LocalTime(start)), "end", value.Str(value.LocalTime(end)), "delta", value.Delta(end.Sub(start).Microseconds()).String())
 		return c.exited(ran)
-	}
-	return nil
-}
-
-// exited records how a user's program ended.
-func (c *Call) exited(ran shell.Result) error {
-	if c.set("changed", true, "rc", int64(ran.Status), "stdout", ran.Stdout, "stderr", ran.Stderr); ran.Status != 0 {
-		return failf("non-zero return code")
 	}
 	return nil
 }

@@ -43,9 +43,9 @@ func copyModule(c *Call) error {
 	case c.Args.Flag("remote_src"):
 		return c.copyOnHost(src, dest)
 	}
-	path, err := c.Controller.Find("files", src)
+	path, err := c.findSource(src)
 	if err != nil {
-		return failf("%w\nIf you are using a module and expect the file to exist on the remote, see the remote_src option", err)
+		return err
 	}
 	info, err := os.Stat(path)
 	switch {

@@ -23,8 +23,7 @@ func init() {
 		{Name: "mode", Type: argspec.Raw}, {Name: "exact_mode", Type: argspec.Bool, Default: true},
 		{Name: "recurse", Type: argspec.Bool}, {Name: "follow", Type: argspec.Bool},
 		{Name: "depth", Type: argspec.Int}, {Name: "limit", Type: argspec.Int}, {Name: "get_checksum", Type: argspec.Bool},
-		{Name: "checksum_algorithm", Aliases: []string{"checksum", "checksum_algo"}, Default: "sha1",
-			Choices: []any{"md5", "sha1", "sha224", "sha256", "sha384", "sha512"}},
+		checksumAlgorithm,
 	}}})
 }
 

@@ -100,8 +100,8 @@ func (h *httpClient) addRequest(s *survey, r httpRequest, to *url.URL) error {
 		s.require(hasCurl+" || { "+hasWget+"; }", "the host has neither curl nor GNU wget")
 	}
 	if h.Args.Flag("use_netrc") && h.Args.Text("url_username") == "" && !h.sent {
-		home, _ := variableIn(h.environ, "HOME")
-		netrc, _ := variableIn(h.environ, "NETRC")
+		home, _ := shell.Variable(h.environ, "HOME")
+		netrc, _ := shell.Variable(h.environ, "NETRC")
 		s.require("[ ! -s "+operand(cmp.Or(netrc, home+"/.netrc"))+" ]", "the host has a .netrc")
 	}
 	s.openScratch(h.Args.Text("tmp_dest"))
@@ -215,9 +215,9 @@ func (h *httpClient) wgetConfig(r httpRequest) []byte {
 // proxyFor reads the environment as Python does, which is not as curl and wget do.
 func (h *httpClient) proxyFor(to *url.URL) (string, error) {
 	variable := func(name string) string {
-		text, set := variableIn(h.environ, name)
+		text, set := shell.Variable(h.environ, name)
 		if !set {
-			text, _ = variableIn(h.environ, strings.ToUpper(name))
+			text, _ = shell.Variable(h.environ, strings.ToUpper(name))
 		}
 		return text
 	}

@@ -112,11 +112,8 @@ func (c *Call) Detach(request shell.Request, about *value.Map) error {
 func (c *Call) await() error {
 	start, reports := time.Now(), 0
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second, c.Job.Poll) {
-		c.Host.Release()
-		select {
-		case <-time.After(pause):
-		case <-c.Ctx.Done():
-			return context.Cause(c.Ctx)
+		if err := c.rest(pause); err != nil {
+			return err
 		}
 		c.Result = value.MapOf("changed", false, "stdout", "", "stderr", "")
 		state, err := c.readJob()

@@ -27,9 +27,7 @@ func lineinfile(c *Call) error {
 		return err
 	}
 	defer c.Run.Lock(path)()
-	s := c.surveyAttributes(path)
-	s.read(fmt.Sprintf("[ ! -f %s ] || cat %[1]s", operand(path)))
-	ch, err := c.plan(s)
+	ch, err := c.planEdit(path)
 	if err != nil {
 		return err
 	}

@@ -1,11 +1,8 @@
 package modules
 
 import (
-	"context"
 	"fmt"
 	"time"
-
-	"github.com/pinhop/pinhop/internal/shell"
 )
 
 // openScratch makes $_work a private folder that ends with the survey. It lies in a folder that is named, or
@@ -32,11 +29,8 @@ func (s *survey) keepScratch(test string) {
 
 // dropScratch removes a scratch folder that no commit has, even for a task that was stopped.
 func (ch *change) dropScratch() {
-	if ch.scratch == "" {
-		return
+	if ch.scratch != "" {
+		ch.discard(ch.scratch, 10*time.Second)
+		ch.scratch = ""
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ch.Ctx), 10*time.Second)
-	defer cancel()
-	_, _ = ch.Host.Script(ctx, shell.Request{Text: "rm -rf " + operand(ch.scratch)}) // it is only litter
-	ch.scratch = ""
 }

@@ -31,6 +31,15 @@ func textSource(text string) *source {
 	return &source{text: text, size: int64(len(text)), sha1: hex.EncodeToString(sum[:])}
 }
 
+// findSource looks on the controller for the src of a module that has remote_src too.
+func (c *Call) findSource(src string) (string, error) {
+	path, err := c.Controller.Find("files", src)
+	if err != nil {
+		return "", failf("%w\nIf you are using a module and expect the file to exist on the remote, see the remote_src option", err)
+	}
+	return path, nil
+}
+
 // localSource reads through a file on the controller. Only a vault that is to be opened stays in memory.
 func (c *Call) localSource(path string) (*source, error) {
 	file, err := os.Open(path)

@@ -28,8 +28,10 @@ func (c *Call) Stage(files map[string]string, name, program string) (folder stri
 }
 
 // Discard removes what Stage has made, even after an interruption.
-func (c *Call) Discard(folder string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.Ctx), 3*time.Second)
+func (c *Call) Discard(folder string) { c.discard(folder, 3*time.Second) }
+
+func (c *Call) discard(folder string, patience time.Duration) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.Ctx), patience)
 	defer cancel()
 	_, _ = c.Host.Script(ctx, shell.Request{Text: "rm -rf " + operand(folder)}) // it is only litter
 }

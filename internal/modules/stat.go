@@ -18,9 +18,14 @@ func init() {
 		{Name: "get_mime", Aliases: []string{"mime", "mime_type", "mime-type"}, Type: argspec.Bool, Default: true},
 		{Name: "get_attributes", Aliases: []string{"attr", "attributes"}, Type: argspec.Bool, Default: true},
 		{Name: "get_selinux_context", Type: argspec.Bool},
-		{Name: "checksum_algorithm", Aliases: []string{"checksum", "checksum_algo"}, Default: "sha1",
-			Choices: []any{"md5", "sha1", "sha224", "sha256", "sha384", "sha512"}},
+		checksumAlgorithm,
 	}}})
+}
+
+// checksumAlgorithm is an option of find too.
+var checksumAlgorithm = argspec.Option{
+	Name: "checksum_algorithm", Aliases: []string{"checksum", "checksum_algo"}, Default: "sha1",
+	Choices: []any{"md5", "sha1", "sha224", "sha256", "sha384", "sha512"},
 }
 
 var flagNames = map[rune]string{

@@ -4,10 +4,10 @@ import (
 	"crypto/rand"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/argspec"
+	"github.com/pinhop/pinhop/internal/shell"
 )
 
 func init() {
@@ -15,16 +15,6 @@ func init() {
 		{Name: "state", Default: "file", Choices: []any{"file", "directory"}},
 		{Name: "path", Type: argspec.Path}, {Name: "prefix", Default: "ansible."}, {Name: "suffix", Default: ""},
 	}}})
-}
-
-// variableIn returns the value of a variable in what Host.Environ gives, and whether it is set.
-func variableIn(environ []string, name string) (string, bool) {
-	for _, entry := range slices.Backward(environ) {
-		if text, ok := strings.CutPrefix(entry, name+"="); ok {
-			return text, true
-		}
-	}
-	return "", false
 }
 
 func tempfile(c *Call) error {
@@ -38,7 +28,7 @@ func tempfile(c *Call) error {
 	}
 	folder := "/tmp"
 	for _, name := range []string{"TMP", "TEMP", "TMPDIR"} {
-		if text, _ := variableIn(environ, name); text != "" {
+		if text, _ := shell.Variable(environ, name); text != "" {
 			folder = text
 		}
 	}

@@ -43,15 +43,20 @@ func tooSlow(option string) error {
 	return declinef("the pattern in %s took more than %v", option, pyregex.Patience)
 }
 
+// planEdit surveys a path along with its content, if it leads to a regular file.
+func (c *Call) planEdit(path string) (*change, error) {
+	s := c.surveyAttributes(path)
+	s.read(fmt.Sprintf("[ ! -f %s ] || cat %[1]s", operand(path)))
+	return c.plan(s)
+}
+
 // openText reads the file, which may be missing only if it is optional. The caller holds the path's lock.
 func (c *Call) openText(optional bool) (*textEdit, error) {
 	path := c.Args.Text("path")
 	if _, err := c.charset("encoding"); err != nil {
 		return nil, declinef("the encoding %q", c.Args.Text("encoding"))
 	}
-	s := c.surveyAttributes(path)
-	s.read(fmt.Sprintf("[ ! -f %s ] || cat %[1]s", operand(path)))
-	ch, err := c.plan(s)
+	ch, err := c.planEdit(path)
 	if err != nil {
 		return nil, err
 	}

@@ -2,11 +2,11 @@ package modules
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/itchyny/timefmt-go"
 
+	"github.com/pinhop/pinhop/internal/shell"
 	"github.com/pinhop/pinhop/internal/words"
 )
 
@@ -21,10 +21,8 @@ type fileTime struct {
 // surveyTimes reads the options for times, and asks the host what moment each is in its time zone.
 func (c *Call) surveyTimes(s *survey, nowByDefault bool) (times []fileTime, err error) {
 	zone := ""
-	for _, entry := range c.Host.Env {
-		if name, ok := strings.CutPrefix(entry, "TZ="); ok {
-			zone = "TZ=" + words.Join(name) + " "
-		}
+	if name, set := shell.Variable(c.Host.Env, "TZ"); set {
+		zone = "TZ=" + words.Join(name) + " "
 	}
 	for _, t := range []fileTime{{key: "mtime", option: "modification_time"}, {key: "atime", option: "access_time"}} {
 		switch text, format := c.Args.Text(t.option), c.Args.Text(t.option+"_format"); {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/pyregex"
+	"github.com/pinhop/pinhop/internal/shell"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/internal/words"
 )
@@ -82,7 +83,7 @@ func (u *unpacking) checkOptions() error {
 		}
 	}
 	for _, name := range []string{"TZ", "TAR_OPTIONS", "UNZIP", "UNZIPOPT", "ZIPINFO", "ZIPINFOOPT"} {
-		if _, set := variableIn(u.Host.Env, name); set {
+		if _, set := shell.Variable(u.Host.Env, name); set {
 			return declinef("%s in the task's environment", name)
 		}
 	}
@@ -127,9 +128,9 @@ func (u *unpacking) fromController() error {
 			return err
 		}
 	}
-	local, err := u.Controller.Find("files", u.src)
+	local, err := u.findSource(u.src)
 	if err != nil {
-		return failf("%w\nIf you are using a module and expect the file to exist on the remote, see the remote_src option", err)
+		return err
 	} else if info, err := os.Stat(local); err != nil || !info.Mode().IsRegular() {
 		return declinef("src is not a regular file")
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -233,9 +232,8 @@ func (ch *change) validate(w *write) error {
 	ch.stepOr(fmt.Sprintf("_printed=$( (%sset -- %s\n%s; exit 127) </dev/null; _status=$?; echo .; exit $_status) || "+
 		`{ say status $?; printf %%s "${_printed%%.}"; false; }`, exports, strings.Join(quoted, " "), launchArguments(argv[0])),
 		func(ran shell.Result) error {
-			if missing := slices.Contains(ran.Said, "missing"); missing || slices.Contains(ran.Said, "denied") {
-				ch.set("cmd", strings.ReplaceAll(words.Join(argv...), ch.prefix, w.temp), "rc", map[bool]int64{true: 2, false: 13}[missing], "stdout", "", "stderr", "")
-				return failf("Error executing command.")
+			if err := ch.launchFailure(ran, strings.ReplaceAll(words.Join(argv...), ch.prefix, w.temp)); err != nil {
+				return err
 			}
 			status, _ := strconv.Atoi(strings.TrimPrefix(ran.Said[0], "status ")) // the step said it
 			return w.invalid(status, ran.Stdout, ran.Stderr)

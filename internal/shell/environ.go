@@ -61,10 +61,8 @@ func (h *Host) Expand(ctx context.Context, text string) (string, error) {
 		return "", err
 	}
 	lookup := func(name, otherwise string) string {
-		for _, entry := range slices.Backward(environ) {
-			if text, ok := strings.CutPrefix(entry, name+"="); ok {
-				return text
-			}
+		if text, set := Variable(environ, name); set {
+			return text
 		}
 		return otherwise
 	}
@@ -88,4 +86,14 @@ func (h *Host) Expand(ctx context.Context, text string) (string, error) {
 		return home, nil
 	}
 	return strings.TrimSuffix(home, "/") + text[len(first):], nil
+}
+
+// Variable returns the value of a name in a list of NAME=VALUE, such as Environ gives, and whether it is set.
+func Variable(environ []string, name string) (string, bool) {
+	for _, entry := range slices.Backward(environ) {
+		if text, ok := strings.CutPrefix(entry, name+"="); ok {
+			return text, true
+		}
+	}
+	return "", false
 }
