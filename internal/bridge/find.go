@@ -125,7 +125,7 @@ func (f *found) read(path string) error {
 	}
 	data, err := textfile.Bytes(path)
 	if f.source = string(data); err != nil {
-		return fault.At(path, "%v", textfile.Reason(err))
+		return textfile.Failure(path, err)
 	} else if filepath.Ext(path) == ".ps1" {
 		return fault.New("%s is a module for Windows, which pinhop play does not support", f.name)
 	}

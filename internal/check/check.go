@@ -131,11 +131,7 @@ func (c *checker) see(v *engine.Visit) {
 	}
 	add := func(severity finding.Severity, kind, message string, why error) {
 		told := fault.Of(why)
-		evidence := []string{told.Summary}
-		for _, line := range told.Details {
-			evidence = append(evidence, "  "+line)
-		}
-		c.findings.Add(finding.Finding{Severity: severity, Kind: kind, Message: message, Source: source, Hint: told.Hint}, evidence, hosts...)
+		c.findings.Add(finding.Finding{Severity: severity, Kind: kind, Message: message, Source: source, Hint: told.Hint}, evidenceOf(told), hosts...)
 	}
 	switch {
 	case v.Undefined:
@@ -161,4 +157,13 @@ func (c *checker) see(v *engine.Visit) {
 				fault.New("%s is %s", v.Name, way).WithHint("list it, so that its address and login are its own"))
 		}
 	}
+}
+
+// evidenceOf returns an error's summary, and below that its details.
+func evidenceOf(told *fault.Error) []string {
+	evidence := []string{told.Summary}
+	for _, line := range told.Details {
+		evidence = append(evidence, "  "+line)
+	}
+	return evidence
 }

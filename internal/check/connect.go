@@ -39,10 +39,8 @@ func (c *checker) logIn(report *Report) map[string]*engine.Visit {
 	for i, w := range tried {
 		if failures[i] != nil {
 			told := fault.Of(failures[i])
-			evidence := []string{strings.TrimPrefix(told.Summary, `cannot reach "`+w.Host+`": `)} // so that hosts behind one dead jump go together
-			for _, line := range told.Details {
-				evidence = append(evidence, "  "+line)
-			}
+			told.Summary = strings.TrimPrefix(told.Summary, `cannot reach "`+w.Host+`": `) // so that hosts behind one dead jump go together
+			evidence := evidenceOf(told)
 			if told.Hint != "" {
 				evidence = append(evidence, "  hint: "+told.Hint)
 			}

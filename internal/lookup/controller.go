@@ -79,7 +79,7 @@ func (c Controller) Find(subfolder, name string) (string, error) {
 func (c Controller) Read(path string) (string, error) {
 	data, err := textfile.Bytes(path)
 	if err != nil {
-		return "", fault.At(path, "%v", textfile.Reason(err))
+		return "", textfile.Failure(path, err)
 	} else if value.IsVault(string(data)) {
 		return c.Decrypt(value.Vaulted(data))
 	}

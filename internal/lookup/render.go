@@ -40,7 +40,7 @@ func render[T any](c Controller, t Template, vars jinja.Vars, as func(*jinja.Env
 	}
 	info, err := os.Stat(t.Path)
 	if err != nil {
-		return none, fault.At(t.Name, "%v", textfile.Reason(err))
+		return none, textfile.Failure(t.Name, err)
 	}
 	source, err := c.Read(t.Path)
 	if err != nil {

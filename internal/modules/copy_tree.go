@@ -31,7 +31,7 @@ type treeLink struct{ dest, to string }
 func (c *Call) readTree(t *tree, folder, dest string, above []fs.FileInfo) error {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		return fault.At(folder, "%v", textfile.Reason(err))
+		return textfile.Failure(folder, err)
 	}
 	follow, before := c.Args.Value("local_follow") != false, len(t.files)
 	for _, entry := range entries {
@@ -44,7 +44,7 @@ func (c *Call) readTree(t *tree, folder, dest string, above []fs.FileInfo) error
 			link.to, err = os.Readlink(path)
 			t.links = append(t.links, link)
 		case err != nil:
-			err = fault.At(path, "%v", textfile.Reason(err))
+			err = textfile.Failure(path, err)
 		case info.IsDir():
 			t.folders = append(t.folders, to)
 			err = c.readTree(t, path, to, append(above, info))

@@ -9,7 +9,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
 )
@@ -44,7 +43,7 @@ func (c *Call) findSource(src string) (string, error) {
 func (c *Call) localSource(path string) (*source, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fault.At(path, "%v", textfile.Reason(err))
+		return nil, textfile.Failure(path, err)
 	}
 	defer file.Close()
 	start := make([]byte, 32)
@@ -55,7 +54,7 @@ func (c *Call) localSource(path string) (*source, error) {
 	sum := sha1.New()
 	size, err := c.drain(sum, file)
 	if err != nil {
-		return nil, fault.At(path, "%v", textfile.Reason(err))
+		return nil, textfile.Failure(path, err)
 	}
 	return &source{local: path, size: size, sha1: hexSum(sum)}, nil
 }
@@ -78,7 +77,7 @@ func (s *source) open() (io.ReadCloser, error) {
 	}
 	file, err := os.Open(s.local)
 	if err != nil {
-		return nil, fault.At(s.local, "%v", textfile.Reason(err))
+		return nil, textfile.Failure(s.local, err)
 	}
 	return file, nil
 }
@@ -98,7 +97,7 @@ func (s *source) all() ([]byte, error) {
 	defer r.Close()
 	data := make([]byte, s.size)
 	if _, err := io.ReadFull(s.summing(r), data); err != nil {
-		return nil, fault.At(s.local, "%v", textfile.Reason(err))
+		return nil, textfile.Failure(s.local, err)
 	}
 	return data, nil
 }

@@ -26,7 +26,7 @@ const MaxSize = 256 << 20
 func Read(path, name string) (string, error) {
 	data, err := Bytes(path)
 	if err != nil {
-		return "", fault.At(name, "%v", Reason(err))
+		return "", Failure(name, err)
 	}
 	switch {
 	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
@@ -82,6 +82,9 @@ func Reason(err error) error {
 	}
 	return err
 }
+
+// Failure returns a file error as a message about name.
+func Failure(name string, err error) *fault.Error { return fault.At(name, "%v", Reason(err)) }
 
 // Replace gives path this content and mode 0600. A reader sees the old file or the new, never a part.
 func Replace(path string, data []byte) error {

@@ -124,7 +124,7 @@ func (k *Keyring) fetch(ctx context.Context, id config.VaultID) (string, error) 
 	case !program.Is(file.Path):
 		data, err := textfile.Bytes(file.Path)
 		if err != nil {
-			return "", fault.At(file.Name, "%v", textfile.Reason(err))
+			return "", textfile.Failure(file.Name, err)
 		}
 		return strings.TrimSpace(string(data)), nil
 	default:
