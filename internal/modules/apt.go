@@ -112,7 +112,7 @@ func (a *aptTask) install() error {
 	var ran map[string]shell.Result
 	if e.names != nil {
 		var err error
-		if ran, err = a.send(e); err != nil {
+		if ran, err = a.runErrands(e); err != nil {
 			return err
 		}
 	}
@@ -165,7 +165,7 @@ func (a *aptTask) remove() error {
 	}
 	e := &errands{prelude: aptPrelude}
 	e.ask("remove", line+" remove "+strings.Join(names, " "))
-	ran, err := a.send(e)
+	ran, err := a.runErrands(e)
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func (a *aptTask) inspect(guard string) error {
 			e.ask("policy", a.unlessSettled("apt-cache policy "+a.names()))
 		}
 	}
-	ran, err := a.send(e)
+	ran, err := a.runErrands(e)
 	if err != nil {
 		return err
 	} else if ran["native"].Status != 0 || ran["status"].Status != 0 || ran["policy"].Status != 0 {

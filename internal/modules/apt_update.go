@@ -31,7 +31,7 @@ func (a *aptTask) update() error {
 	}
 	lockEnd, before := time.Now().Add(a.seconds("lock_timeout")), a.cacheTime
 	for failures := 0; ; {
-		ran, err := a.send(e)
+		ran, err := a.runErrands(e)
 		if err != nil {
 			return err
 		}

@@ -24,9 +24,6 @@ func init() {
 	}...)}})
 }
 
-// maxGathered is the most that a module reads of several files at once, since it holds them in memory.
-const maxGathered = 32 << 20
-
 var (
 	// plainDelimiter matches one that is ASCII, and has only the escapes of delimiterEscapes.
 	plainDelimiter   = regexp.MustCompile(`^(?:[\x00-\x5b\x5d-\x7f]|\\[ntr\\])*$`)
@@ -78,21 +75,6 @@ func (c *Call) joinFragments(names []string, read func(name string) (string, err
 
 func (c *Call) setSums(content *source) {
 	c.set("checksum", content.sha1, "md5sum", fmt.Sprintf("%x", md5.Sum([]byte(content.text))))
-}
-
-// splitContents cuts up what cat printed of files. It declines if they do not have the sizes that they had.
-func splitContents(printed string, files []*node) ([]string, error) {
-	texts := make([]string, 0, len(files))
-	for _, n := range files {
-		if n.size < 0 || n.size > int64(len(printed)) {
-			break
-		}
-		texts, printed = append(texts, printed[:n.size]), printed[n.size:]
-	}
-	if len(texts) < len(files) || printed != "" {
-		return nil, declinef("files that are unreadable, changing, or larger than %d MiB together", maxGathered>>20)
-	}
-	return texts, nil
 }
 
 func (c *Call) assembleOnHost(dest string) error {

@@ -186,3 +186,7 @@ func (ch *change) flag(n *node, d *delta) error {
 	}
 	return nil
 }
+
+func (c *Call) setsAttributes() bool {
+	return slices.ContainsFunc(append([]string{"mode", "owner", "group", "attributes"}, contextOptions...), c.Args.Has)
+}

@@ -89,14 +89,6 @@ func (c *Call) commandLine(useShell bool) (argv []string, shown any, err error) 
 	return argv, shown, err
 }
 
-// operand quotes a path so that no program takes it for an option, and cd does not search for it.
-func operand(path string) string {
-	if path != "" && path[0] != '/' {
-		path = "./" + path
-	}
-	return words.Join(path)
-}
-
 func (c *Call) commandResult(about argspec.Values, ran shell.Result, start, end time.Time) error {
 	said := func(word string) bool { return slices.Contains(ran.Said, word) }
 	if err := c.launchFailure(ran, about.Text("line")); err != nil {

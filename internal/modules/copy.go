@@ -1,15 +1,10 @@
 package modules
 
 import (
-	"cmp"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
@@ -63,24 +58,6 @@ func copyModule(c *Call) error {
 	return c.copyFile(&original{source: content, path: path, name: filepath.Base(path), mode: c.modeFor(localMode(info))}, dest)
 }
 
-// original is one file that copy or template is to deliver.
-type original struct {
-	*source
-	// path is where it came from, and name what it is called in a folder. The option content has neither.
-	path, name string
-	mode       any
-}
-
-func localMode(info fs.FileInfo) int64 { return int64(info.Sys().(*syscall.Stat_t).Mode) & allModes }
-
-// modeFor returns the option mode for the copy of a file that has a mode.
-func (c *Call) modeFor(own int64) any {
-	if c.Args.Text("mode") == "preserve" {
-		return own
-	}
-	return c.Args.Value("mode")
-}
-
 func (c *Call) copyContent(dest string) error {
 	if strings.HasSuffix(dest, "/") {
 		return failf("can not use content with a dir as dest")
@@ -91,30 +68,6 @@ func (c *Call) copyContent(dest string) error {
 		text = string(value.JSON{ASCII: true}.Append(nil, content))
 	}
 	return c.copyFile(&original{source: textSource(text), mode: c.modeFor(0o600)}, dest)
-}
-
-// surveyDest asks about a file's destination, which may turn out to be a folder that it goes into.
-func (c *Call) surveyDest(dest, name string, more ...string) *survey {
-	candidates := []string{dest}
-	if name != "" {
-		candidates = append(candidates, within(dest, name))
-	}
-	s := c.surveyAttributes(slices.Concat(candidates, []string{folderOf(dest)}, more)...)
-	if c.Args.Flag("force") {
-		s.sum("sha1", append(candidates, more...)...)
-	}
-	if strings.HasSuffix(dest, "/") {
-		s.lookAbove(dest)
-	}
-	return s
-}
-
-// destOf returns what is in the place where a file of some name is to go.
-func (ch *change) destOf(dest, name string) *node {
-	if name != "" && (strings.HasSuffix(dest, "/") || ch.view.at(dest).leadsToFolder()) {
-		return ch.view.at(within(dest, name))
-	}
-	return ch.view.at(dest)
 }
 
 func (c *Call) copyFile(o *original, dest string) error {
@@ -162,90 +115,4 @@ func (c *Call) copyFile(o *original, dest string) error {
 	}
 	c.set("src", w.temp, "md5sum", hexSum(w.md5))
 	return nil
-}
-
-// landing returns what a copy replaces: with follow, that is what a link leads to.
-func (ch *change) landing(old *node) *node {
-	return old.followedIf(ch.Args.Flag("follow") && old.target != nil)
-}
-
-// deliver returns the write that makes a path a copy of a file. If it is one already, it plans only attributes.
-func (ch *change) deliver(o *original, old *node, d *delta) (*write, error) {
-	switch old = ch.landing(old); {
-	case old.leadsToFolder():
-		return nil, ch.refuse(old, "Destination %s is a directory", old.path)
-	case old.kind == kindRegular && old.sums["sha1"] == o.sha1:
-		ch.warnOfStrangers()
-		return nil, ch.attribute(old, o.mode, d)
-	}
-	return &write{source: o.source, old: old, mode: o.mode, invalid: func(status int, stdout, stderr string) error {
-		ch.set("exit_status", int64(status), "stdout", stdout, "stderr", stderr)
-		return failf("failed to validate")
-	}}, nil
-}
-
-// prepareFolder makes a dest that ends in a slash. Any other must have a folder to go in.
-func (ch *change) prepareFolder(dest string) error {
-	switch {
-	case strings.HasSuffix(dest, "/"):
-		return ch.makeFolders(dest, ch.Args.Value("directory_mode"), nil)
-	case ch.view.at(dest).exists() || ch.view.at(folderOf(dest)).leadsToFolder():
-		return nil
-	case ch.view.reason == "Permission denied":
-		return failf("Destination directory %s is not accessible", folderOf(dest))
-	}
-	return failf("Destination directory %s does not exist", folderOf(dest))
-}
-
-// writeTo carries out and reports the write of a single file.
-func (ch *change) writeTo(dest string, w *write) error {
-	if err := ch.prepareFolder(dest); err != nil {
-		return err
-	} else if err := ch.write(w.old.path, w); err != nil {
-		return err
-	}
-	if ch.set("dest", w.old.path); w.backup != "" {
-		ch.set("backup_file", w.backup)
-	}
-	return ch.finish(w.old.path)
-}
-
-// contentDiff compares a file with the start of the one that it replaces.
-func (c *Call) contentDiff(o *original, old *node, before string) (*value.Map, error) {
-	diff, limit := new(value.Map), c.maxDiff()
-	switch {
-	case !old.followed().exists():
-		diff.Put("before", "")
-	case strings.Contains(before[:min(len(before), 8192)], "\x00"):
-		diff.Put("dst_binary", int64(1))
-	case int64(len(before)) > limit:
-		diff.Put("dst_larger", limit)
-	default:
-		diff.Update(value.MapOf("before_header", old.path, "before", before))
-	}
-	if o.size > limit {
-		diff.Put("src_larger", limit)
-		return diff, nil
-	}
-	after, err := o.all()
-	if slices.Contains(after, 0) {
-		diff.Put("src_binary", int64(1))
-	} else {
-		diff.Update(value.MapOf("after_header", cmp.Or(o.path, old.path), "after", string(after)))
-	}
-	return diff, err
-}
-
-// maxDiff is the size of the largest file that a diff shows. The old file comes within a survey's answer, and
-// must leave room there for the rest.
-func (c *Call) maxDiff() int64 {
-	room := c.Host.MaxOutput / 2
-	setting, _ := c.Controller.Config.Ansible.Lookup("ANSIBLE_MAX_DIFF_SIZE", "defaults.max_diff_size")
-	size, err := strconv.ParseInt(setting.Value, 10, 64)
-	if err != nil {
-		size = 104448
-	} else if size <= 0 {
-		size = room
-	}
-	return min(size, room)
 }

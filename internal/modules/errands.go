@@ -27,8 +27,8 @@ func (e *errands) add(name, text, then string) {
 	e.names, e.lines = append(e.names, name), append(e.lines, "{ "+text+"\n}; _next"+then)
 }
 
-// send returns, by name, how each errand that was run has ended.
-func (c *Call) send(e *errands) (map[string]shell.Result, error) {
+// runErrands returns, by name, how each errand that was run has ended.
+func (c *Call) runErrands(e *errands) (map[string]shell.Result, error) {
 	mark := rand.Text()
 	ran, err := c.Host.Command(c.Ctx, shell.Request{Text: fmt.Sprintf(`_decline() { say "no $*"; exit; }
 		_next() { _status=$?; printf %[1]s; printf %[1]s >&2; say $_status; }

@@ -67,3 +67,11 @@ func lineage(path string) []string {
 	slices.Reverse(paths)
 	return paths
 }
+
+// operand quotes a path so that no program takes it for an option, and cd does not search for it.
+func operand(path string) string {
+	if path != "" && path[0] != '/' {
+		path = "./" + path
+	}
+	return words.Join(path)
+}

@@ -101,7 +101,7 @@ func (u *unitTask) inspect(guard string) error {
 	if u.Args.Has("enabled") || u.Args.Has("masked") {
 		e.ask("listed", u.systemctl("is-enabled", u.name, "-l"))
 	}
-	ran, err := u.send(e)
+	ran, err := u.runErrands(e)
 	if err != nil {
 		return err
 	}
@@ -168,7 +168,7 @@ func (u *unitTask) converge(result *value.Map) (changed bool, err error) {
 	if u.Check || e.names == nil {
 		return changed || e.names != nil, nil
 	}
-	ran, err := u.send(e)
+	ran, err := u.runErrands(e)
 	for verb, one := range ran {
 		if one.Status != 0 {
 			return false, failf("Unable to %s service %s: %s", verb, u.name, one.Stdout)
@@ -198,7 +198,7 @@ func (u *unitTask) mask() error {
 	verb, e := map[bool]string{true: "mask", false: "unmask"}[u.Args.Flag("masked")], &errands{prelude: systemdPrelude}
 	e.do(verb, u.systemctl(verb, u.name))
 	e.ask("listed", u.systemctl("is-enabled", u.name, "-l"))
-	ran, err := u.send(e)
+	ran, err := u.runErrands(e)
 	switch u.listed = ran["listed"]; {
 	case ran[verb].Status == 0:
 		return err

@@ -2,12 +2,8 @@ package modules
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/dlclark/regexp2"
-
-	"github.com/pinhop/pinhop/internal/pyregex"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -24,23 +20,6 @@ type textEdit struct {
 	// alias is as in a write. Backup and delta are what save has done.
 	alias, backup string
 	delta         *delta
-}
-
-func declinef(format string, args ...any) error {
-	return Declined{Reason: fmt.Sprintf(format, args...)}
-}
-
-// compileOption compiles the pattern of an option. One that is refused here may still be right to Python.
-func compileOption(option, text string, flags regexp2.RegexOptions) (*pyregex.Pattern, error) {
-	pattern, err := pyregex.Compile(text, flags)
-	if err != nil {
-		return nil, declinef("%s is not a regular expression that it knows: %v", option, err)
-	}
-	return pattern, nil
-}
-
-func tooSlow(option string) error {
-	return declinef("the pattern in %s took more than %v", option, pyregex.Patience)
 }
 
 // planEdit surveys a path along with its content, if it leads to a regular file.
@@ -78,10 +57,6 @@ func (c *Call) openText(optional bool) (*textEdit, error) {
 	}
 	e.before, err = c.decode("encoding", ch.view.content)
 	return e, err
-}
-
-func (c *Call) setsAttributes() bool {
-	return slices.ContainsFunc(append([]string{"mode", "owner", "group", "attributes"}, contextOptions...), c.Args.Has)
 }
 
 // rejectedText words the failure of validate as the modules that edit text do.
@@ -133,11 +108,4 @@ func (e *textEdit) diffs() any {
 		attributes.Update(e.delta.diff())
 	}
 	return value.ListOf([]any{content, attributes})
-}
-
-// setBackup reports a backup, if one was made.
-func (c *Call) setBackup(path string) {
-	if path != "" {
-		c.set("backup_file", path)
-	}
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/argspec"
-	"github.com/pinhop/pinhop/internal/pyregex"
 	"github.com/pinhop/pinhop/internal/shell"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/internal/words"
@@ -210,17 +209,6 @@ done <"$_work/names" | xargs -0 sh -c %s sh 2>/dev/null`, words.Join(within(u.de
 // staysInside reports whether a member's name is one that every tool takes as it is.
 func staysInside(name string) bool {
 	return !strings.Contains("/"+name, "//") && !slices.Contains(strings.Split(name, "/"), "..")
-}
-
-// anyWildcard returns a test for names that one of the patterns matches.
-func anyWildcard(patterns []string) func(name string) bool {
-	var tests []func(string) bool
-	for _, pattern := range patterns {
-		tests = append(tests, pyregex.Wildcard(pattern))
-	}
-	return func(name string) bool {
-		return slices.ContainsFunc(tests, func(test func(string) bool) bool { return test(name) })
-	}
 }
 
 func (u *unpacking) unpack(content *source) error {

@@ -266,3 +266,10 @@ func (ch *change) replace(w *write) error {
 	ch.raw("fi")
 	return err
 }
+
+// setBackup reports a backup, if one was made.
+func (c *Call) setBackup(path string) {
+	if path != "" {
+		c.set("backup_file", path)
+	}
+}

@@ -89,3 +89,8 @@ func Cleaned(result *value.Map) *value.Map {
 	}
 	return cleaned
 }
+
+// NewForeign returns a module that is not native. Its arguments are in Call.Others.
+func NewForeign(name string, run func(*Call) error) *Module {
+	return &Module{Name: name, Open: true, Async: true, Foreign: true, run: run}
+}
