@@ -7,11 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/modules"
-	"github.com/pinhop/pinhop/internal/program"
 	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
 )
@@ -69,31 +67,6 @@ func (b *Bridge) own(name string, collections []string) (module string, hasActio
 		}
 	}
 	return "", false
-}
-
-// Collection returns the folder of a collection, given as NAMESPACE.NAME, or "". It looks beside some playbooks, and then in some roots.
-func Collection(name string, playbooks, roots []string) string {
-	var all []string
-	for _, dir := range playbooks {
-		all = append(all, filepath.Join(dir, "collections"))
-	}
-	for _, root := range append(all, roots...) {
-		dir := filepath.Join(strings.TrimSuffix(filepath.Clean(root), "/ansible_collections"), "ansible_collections", strings.Replace(name, ".", "/", 1))
-		if info, err := os.Stat(dir); err == nil && info.IsDir() {
-			return dir
-		}
-	}
-	return ""
-}
-
-// BundledCollections returns the folders in which the package ansible would have put its collections.
-func BundledCollections(caller config.Caller) []string {
-	path, err := filepath.EvalSymlinks(program.Find(caller, "ansible-playbook"))
-	if err != nil {
-		return nil
-	}
-	found, _ := filepath.Glob(filepath.Join(path, "../../lib*/python3*/*-packages/ansible_collections")) // a path that is no pattern matches nothing
-	return found
 }
 
 // find works out what a name means. Collections are those of the keyword.

@@ -3,10 +3,8 @@ package facts
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/internal/words"
 )
 
@@ -52,103 +50,4 @@ for _p in %s; do _has "$_p" && echo "$_p"; done
 _part files
 grep -asvE '^(flags|bugs|vmx flags|Features|address sizes|power management)[[:space:]]*:' /dev/null $_files %s
 _part end`, exports, words.Join(r.Path), max(1, r.Timeout), locale, mark, all.script, oneLine(all.paths), oneLine(all.programs), oneLine(all.files))
-}
-
-// report is what a host answered, and the facts that have been made of it so far.
-type report struct {
-	Request
-	env     *value.Map
-	parts   []part
-	files   map[string][]string // the lines of each that has any
-	present map[string]bool     // paths and programs
-	facts   *value.Map
-}
-
-type part struct{ name, text string }
-
-func (r *report) read(printed, mark string) {
-	for _, text := range strings.Split(strings.ToValidUTF8(printed, "?"), "\n"+mark+" ")[1:] {
-		name, text, _ := strings.Cut(text, "\n")
-		r.parts = append(r.parts, part{name, text})
-	}
-	r.files, r.present = map[string][]string{}, map[string]bool{}
-	for line := range strings.Lines(r.part("files")) {
-		if path, text, ok := strings.Cut(strings.TrimSuffix(line, "\n"), ":"); ok {
-			r.files[path] = append(r.files[path], text)
-		}
-	}
-	for path := range strings.Lines(r.part("present")) {
-		r.present[strings.TrimSuffix(path, "\n")] = true
-	}
-}
-
-func (r *report) has(name string) bool {
-	return slices.ContainsFunc(r.parts, func(p part) bool { return p.name == name })
-}
-
-func (r *report) part(name string) string {
-	for _, p := range r.parts {
-		if p.name == name {
-			return p.text
-		}
-	}
-	return ""
-}
-
-// file returns a file without the white space around it, or "" if it could not be read.
-func (r *report) file(path string) string {
-	return strings.TrimSpace(strings.Join(r.files[path], "\n"))
-}
-
-// set adds names and values, which take turns, to the facts.
-func (r *report) set(pairs ...any) { r.facts.Update(value.MapOf(pairs...)) }
-
-// row is the words of a line.
-type row []string
-
-func rows(text string) (all []row) {
-	for line := range strings.Lines(text) {
-		if fields := strings.Fields(line); len(fields) > 0 {
-			all = append(all, fields)
-		}
-	}
-	return all
-}
-
-// at returns a word, or "" if there is none at that place.
-func (w row) at(i int) string {
-	if i < 0 || i >= len(w) {
-		return ""
-	}
-	return w[i]
-}
-
-// after returns the word that follows another, or "".
-func (w row) after(word string) string {
-	if i := slices.Index(w, word); i >= 0 {
-		return w.at(i + 1)
-	}
-	return ""
-}
-
-// number returns zero for what is not one.
-func number(text string) int64 {
-	n, _ := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
-	return n
-}
-
-// pairs reads lines of KEY, a separator and a value, which may be in quotes.
-func pairs(text, separator string) map[string]string {
-	found := map[string]string{}
-	for line := range strings.Lines(text) {
-		if key, v, ok := strings.Cut(line, separator); ok {
-			found[strings.TrimSpace(key)] = strings.Trim(strings.TrimSpace(v), `"'`)
-		}
-	}
-	return found
-}
-
-func upTo(text, separator string) string {
-	before, _, _ := strings.Cut(text, separator)
-	return before
 }
