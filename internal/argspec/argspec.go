@@ -1,5 +1,5 @@
 // Package argspec checks and converts arguments as Ansible does: those of modules, lookups and roles.
-// It may import value and jinja.
+// It may import jinja, value, words and fault.
 package argspec
 
 import (

@@ -1,10 +1,10 @@
 // Package bridge runs what is not native: Ansible's modules, a collection's and a project's own, and their
-// filter, test, lookup and action plugins. It may import modules, shell, lookup and jinja.
+// filter, test, lookup and action plugins. It may import kept, modules and the packages below those.
 //
-// On the controller, one helper imports the Ansible that is installed (helper.go), and is asked to find and
-// pack modules (find.go) and to run plugins (plugins.go, action.go). On a host, one Python is kept for each
-// user, and forks for each module (python.go). A module that does not use Ansible's library needs neither
-// (standalone.go).
+// On the controller, one helper imports the Ansible that is installed (helper.go), and is asked (converse.go) to
+// find and pack modules (find.go, bundle.go) and to run plugins (plugins.go, action.go). On a host, one Python is
+// kept for each user, and forks for each module (python.go). A module that does not use Ansible's library needs
+// neither (standalone.go).
 package bridge
 
 import (

@@ -1,4 +1,5 @@
-// Package check tells, before a run, where its work will go and what is wrong with its inventory. It may import engine.
+// Package check tells, before a run, where its work will go and what is wrong with its inventory.
+// It may import engine and the packages below that, and reaches hosts only through the engine.
 package check
 
 import (

@@ -1,5 +1,6 @@
 // Package demo plays examples/rolling-update on embedded hosts, through a real daemon of its own, and
-// reports from the hosts' files where its work ran. It may import engine, proxy and fleet.
+// reports from the hosts' files where its work ran.
+// It may import examples, fleet, engine, proxy, resolver and config.
 package demo
 
 import (

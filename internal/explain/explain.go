@@ -1,4 +1,4 @@
-// Package explain sets out a route for people and for scripts. It may import resolver.
+// Package explain sets out a route for people and for scripts. It may import resolver and fault.
 package explain
 
 import (

@@ -1,5 +1,6 @@
 // Package facts gathers what Ansible's setup tells of a host, in one round trip. The host prints files
-// and runs a handful of programs; all parsing is done here, and trusts nothing. It may import shell and ini.
+// and runs a handful of programs; all parsing is done here, and trusts nothing.
+// It may import shell, ini, pyregex, value, words and fault.
 package facts
 
 import (

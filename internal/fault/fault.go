@@ -1,5 +1,6 @@
 // Package fault is the shape of every error that a user reads: what happened, the evidence, and
-// what to do. It imports nothing else from pinhop.
+// what to do. It also has the writers that end in such an error at a limit. It imports
+// nothing else from pinhop.
 package fault
 
 import (

@@ -1,4 +1,4 @@
-// Package ini reads INI files as Python's configparser does. It may import value.
+// Package ini reads INI files as Python's configparser does. It may import value and fault.
 package ini
 
 import (

@@ -1,5 +1,5 @@
 // Package listing sets out an inventory: in ansible-inventory's views, as the story of one variable,
-// and beside another inventory. It may import inventory.
+// and beside another inventory. It may import inventory and the packages below that.
 package listing
 
 import (

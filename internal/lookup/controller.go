@@ -1,5 +1,6 @@
 // Package lookup is what a template or a task can reach on the controller: files along the search path,
-// template files, and the lookup plugins. It may import config, ini, program, argspec and jinja.
+// template files, and the lookup plugins. It may import argspec, jinja, program and config, and the packages
+// below those. It reaches the inventory and Ansible only through the functions and interfaces in Controller.
 package lookup
 
 import (

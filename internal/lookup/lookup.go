@@ -24,8 +24,8 @@ type plugin struct {
 
 var plugins = map[string]plugin{}
 
-// Names returns the short names of all lookups.
-func Names() []string {
+// builtInNames returns the short names of all lookups.
+func builtInNames() []string {
 	names := append(slices.Collect(maps.Keys(plugins)), "vars")
 	slices.Sort(names)
 	return names
@@ -44,7 +44,7 @@ func (c Controller) Locate(name string) (builtIn bool, err error) {
 	if err == nil {
 		return false, nil
 	}
-	return false, fault.Of(err).DidYouMean(name, slices.DeleteFunc(Names(), func(other string) bool { return fault.Slips(name, other) > 1+len(name)/5 }))
+	return false, fault.Of(err).DidYouMean(name, slices.DeleteFunc(builtInNames(), func(other string) bool { return fault.Slips(name, other) > 1+len(name)/5 }))
 }
 
 // call is one use of a lookup.

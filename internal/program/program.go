@@ -1,5 +1,5 @@
 // Package program runs the programs that a project names, such as inventory scripts, as the caller
-// would have. It may import config.
+// would have. It may import config, sshblock, textfile and fault.
 package program
 
 import (

@@ -1,4 +1,4 @@
-// Package prompt puts the daemon's questions to a person, on the terminal or through SSH_ASKPASS.
+// Package prompt puts questions to a person, on the terminal or through SSH_ASKPASS, and reads single keys.
 // It may import config.
 package prompt
 

@@ -29,12 +29,12 @@ func (p *Pattern) Search(text string) (*Match, error) {
 	return &Match{p, found, text, nil}, nil
 }
 
-// ErrInexact is the error of Replace for an empty match in whose place Python might find another that is not empty.
-var ErrInexact = errors.New("a pattern that has a choice or a lazy repeat matches empty text")
+// errInexact is the error of Replace for an empty match in whose place Python might find another that is not empty.
+var errInexact = errors.New("a pattern that has a choice or a lazy repeat matches empty text")
 
 var hesitant = regexp.MustCompile(`\||[*?}]\?`)
 
-// Replace returns text with each match replaced as by Expand, and their number.
+// Replace returns text with each match replaced as by Expand, and their number. It fails where Python might differ.
 func (p *Pattern) Replace(text, replacement string) (replaced string, count int, err error) {
 	m := &Match{pattern: p, text: text}
 	if _, err := m.Expand(replacement); err != nil { // it is wrong even if nothing matches
@@ -49,7 +49,7 @@ func (p *Pattern) Replace(text, replacement string) (replaced string, count int,
 	for m.found, err = p.FindRunesMatch([]rune(text)); m.found != nil; m.found, err = p.FindNextMatch(m.found) {
 		start, end := m.Span(0)
 		if start == end && hesitant.MatchString(p.String()) {
-			return "", 0, ErrInexact
+			return "", 0, errInexact
 		}
 		expanded, _ := m.Expand(replacement) // it was found right above
 		out.WriteString(text[done:start] + expanded)

@@ -1,4 +1,5 @@
-// Package rules holds an inventory to the rules in a project's rules files. It may import finding, inventory and lookup.
+// Package rules holds an inventory to the rules in a project's rules files.
+// It may import finding, inventory, lookup and the packages below those.
 //
 // It is given variables as they are written, by pinhop's own inventory or by Ansible's, and renders them itself.
 package rules

@@ -1,5 +1,5 @@
 // Package shell runs scripts and commands on a kept POSIX shell, as the login user or after become.
-// It knows nothing of SSH: whoever uses it supplies the process. It may import words.
+// It knows nothing of SSH: whoever uses it supplies the process. It may import fault and words.
 //
 // The shell reads one compound command for each request from its input. Data travels inside that
 // command, quoted, and what the request starts gets none of the shell's input. Each answer ends with

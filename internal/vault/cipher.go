@@ -1,5 +1,5 @@
 // Package vault opens and seals Ansible Vault's formats 1.1 and 1.2, and finds the passwords for
-// them. It may import config and program.
+// them. It may import program, config and the packages below those.
 package vault
 
 import (
