@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pinhop/pinhop/internal/kept"
 	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/testbed"
 	"github.com/pinhop/pinhop/internal/value"
@@ -68,8 +69,8 @@ func TestTheKeptPythonKillsAModuleThatPrintsWithoutEnd(t *testing.T) {
 		testbed.Must(t, os.WriteFile(library+"/"+name, []byte(text), 0o644))
 	}
 	cmd := exec.CommandContext(t.Context(), testbed.Program(t, "python3"), "-", library)
-	cmd.Stdin = strings.NewReader(serverSource + `
-print(json.dumps(supervise({"module": "flood", "environment": {}, "arguments": "{}", "max_output": 65536}, sys.argv[1], None)))`)
+	cmd.Stdin = strings.NewReader("import json, sys\n" + kept.Source() + `
+print(json.dumps(sys.modules["pinhop_fork"].collect({"module": "flood", "environment": {}, "arguments": "{}", "max_output": 65536}, sys.argv[1], None)))`)
 	answer, err := cmd.Output()
 	testbed.Must(t, err)
 	fields, err := parseAnswer(answer)
