@@ -7,11 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/modules"
-	"github.com/pinhop/pinhop/internal/program"
 	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
 )
@@ -71,31 +69,6 @@ func (b *Bridge) own(name string, collections []string) (module string, hasActio
 	return "", false
 }
 
-// Collection returns the folder of a collection, given as NAMESPACE.NAME, or "". It looks beside some playbooks, and then in some roots.
-func Collection(name string, playbooks, roots []string) string {
-	var all []string
-	for _, dir := range playbooks {
-		all = append(all, filepath.Join(dir, "collections"))
-	}
-	for _, root := range append(all, roots...) {
-		dir := filepath.Join(strings.TrimSuffix(filepath.Clean(root), "/ansible_collections"), "ansible_collections", strings.Replace(name, ".", "/", 1))
-		if info, err := os.Stat(dir); err == nil && info.IsDir() {
-			return dir
-		}
-	}
-	return ""
-}
-
-// BundledCollections returns the folders in which the package ansible would have put its collections.
-func BundledCollections(caller config.Caller) []string {
-	path, err := filepath.EvalSymlinks(program.Find(caller, "ansible-playbook"))
-	if err != nil {
-		return nil
-	}
-	found, _ := filepath.Glob(filepath.Join(path, "../../lib*/python3*/*-packages/ansible_collections")) // a path that is no pattern matches nothing
-	return found
-}
-
 // find works out what a name means. Collections are those of the keyword.
 func (b *Bridge) find(name string, collections []string) (*found, error) {
 	return once(b, b.current("module", name+" "+strings.Join(collections, ",")), func() (*found, error) {
@@ -125,7 +98,7 @@ func (f *found) read(path string) error {
 	}
 	data, err := textfile.Bytes(path)
 	if f.source = string(data); err != nil {
-		return fault.At(path, "%v", textfile.Reason(err))
+		return textfile.Failure(path, err)
 	} else if filepath.Ext(path) == ".ps1" {
 		return fault.New("%s is a module for Windows, which pinhop play does not support", f.name)
 	}

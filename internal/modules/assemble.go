@@ -24,9 +24,6 @@ func init() {
 	}...)}})
 }
 
-// maxGathered is the most that a module reads of several files at once, since it holds them in memory.
-const maxGathered = 32 << 20
-
 var (
 	// plainDelimiter matches one that is ASCII, and has only the escapes of delimiterEscapes.
 	plainDelimiter   = regexp.MustCompile(`^(?:[\x00-\x5b\x5d-\x7f]|\\[ntr\\])*$`)
@@ -60,7 +57,7 @@ func (c *Call) joinFragments(names []string, read func(name string) (string, err
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		if match, err := pattern.Search(name); err != nil {
 			return nil, tooSlow("regexp")
-		} else if match == nil || c.Args.Flag("ignore_hidden") && name[0] == '.' {
+		} else if match == nil || c.Args.Flag("ignore_hidden") && strings.HasPrefix(name, ".") {
 			continue
 		}
 		text, err := read(name)
@@ -78,20 +75,6 @@ func (c *Call) joinFragments(names []string, read func(name string) (string, err
 
 func (c *Call) setSums(content *source) {
 	c.set("checksum", content.sha1, "md5sum", fmt.Sprintf("%x", md5.Sum([]byte(content.text))))
-}
-
-// splitContents cuts up what cat printed of files. It declines if they do not have the sizes that they had.
-func splitContents(printed string, files []*node) ([]string, error) {
-	texts, total := make([]string, len(files)), int64(0)
-	for i, n := range files {
-		if total += n.size; total <= int64(len(printed)) {
-			texts[i] = printed[total-n.size : total]
-		}
-	}
-	if total != int64(len(printed)) {
-		return nil, declinef("files that are unreadable, changing, or larger than %d MiB together", maxGathered>>20)
-	}
-	return texts, nil
 }
 
 func (c *Call) assembleOnHost(dest string) error {
@@ -147,7 +130,7 @@ func (ch *change) surveyedFragments() (*source, error) {
 	path, rest, _ := strings.Cut(ch.view.content, "\x00")
 	for ; path != ""; path, rest, _ = strings.Cut(rest, "\x00") {
 		n := ch.view.nodes[path]
-		if n == nil {
+		if n == nil || n.followed().kind != kindRegular {
 			return nil, declinef("%s has vanished", path)
 		}
 		files = append(files, &node{path: path, size: n.followed().size})

@@ -195,19 +195,25 @@ func TestARefusedWriteLeavesNoTrace(t *testing.T) {
 	})
 }
 
+// Only root can give a file away. For any other user the owner stays, and a write must still keep the mode.
 func TestAReplacedFileKeepsItsOwner(t *testing.T) {
-	if os.Geteuid() != 0 {
-		t.Skip("only root can give files away")
+	uid, gid := os.Geteuid(), os.Getegid()
+	root := uid == 0
+	if root {
+		uid, gid = 12345, 54321
 	}
 	eachToolset(t, func(b *fileBed) {
 		path := b.put(b.host, "file", "old", 0o644)
-		testbed.Must(b, os.Chown(path, 12345, 54321))
+		testbed.Must(b, os.Chown(path, uid, gid))
 		testbed.Must(b, syscall.Chmod(path, 0o6750))
-		show := func(m *value.Map) string {
-			return fmt.Sprint(m.Value("owner"), ":", m.Value("group"), " ", m.Value("mode"))
+		show := func(m *value.Map, owner, group string) string {
+			return fmt.Sprint(m.Value(owner), ":", m.Value(group), " ", m.Value("mode"))
 		}
-		b.same("the new file", show(b.converges("copy", "content", "new", "dest", "file")), "12345:54321 06750")
-		b.same("the file given away", show(b.converges("file", "path", "file", "owner", "root", "group", "daemon", "mode", "6750")), "root:daemon 06750")
+		b.same("the new file", show(b.converges("copy", "content", "new", "dest", "file"), "uid", "gid"), fmt.Sprint(uid, ":", gid, " 06750"))
+		if root {
+			given := b.converges("file", "path", "file", "owner", "root", "group", "daemon", "mode", "6750")
+			b.same("the file given away", show(given, "owner", "group"), "root:daemon 06750")
+		}
 	})
 }
 
@@ -284,4 +290,12 @@ func TestAReplacedFileKeepsItsACL(t *testing.T) {
 	_, err := unix.Getxattr(path, name, got)
 	testbed.Must(t, err)
 	b.same("the ACL", string(got), acl)
+}
+
+func TestADiffStaysWithinMaxOutput(t *testing.T) {
+	b := newFileBed(t, testbed.Toolset{Shell: "/bin/sh", Path: "/usr/bin:/bin"})
+	b.diff, b.maxOutput = true, 16<<10
+	b.put(b.host, "file", strings.Repeat("x", 32<<10), 0o644)
+	b.same("the diff", value.Repr(b.run("copy", "content", "new", "dest", "file").Value("diff")), `[{'dst_larger': 8192, 'after_header': 'file', 'after': 'new'}]`)
+	b.holds(`file 644 "new"`)
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/shell"
 )
 
@@ -26,8 +27,8 @@ func (e *errands) add(name, text, then string) {
 	e.names, e.lines = append(e.names, name), append(e.lines, "{ "+text+"\n}; _next"+then)
 }
 
-// send returns, by name, how each errand that was run has ended.
-func (c *Call) send(e *errands) (map[string]shell.Result, error) {
+// runErrands returns, by name, how each errand that was run has ended.
+func (c *Call) runErrands(e *errands) (map[string]shell.Result, error) {
 	mark := rand.Text()
 	ran, err := c.Host.Command(c.Ctx, shell.Request{Text: fmt.Sprintf(`_decline() { say "no $*"; exit; }
 		_next() { _status=$?; printf %[1]s; printf %[1]s >&2; say $_status; }
@@ -40,6 +41,8 @@ func (c *Call) send(e *errands) (map[string]shell.Result, error) {
 	for i, said := range ran.Said {
 		if reason, declined := strings.CutPrefix(said, "no "); declined {
 			return nil, Declined{reason}
+		} else if i >= len(e.names) {
+			return nil, fault.New("the host's answer is garbled")
 		}
 		var one shell.Result
 		one.Status, _ = strconv.Atoi(said) // _next wrote it

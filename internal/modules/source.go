@@ -9,7 +9,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
 )
@@ -31,11 +30,20 @@ func textSource(text string) *source {
 	return &source{text: text, size: int64(len(text)), sha1: hex.EncodeToString(sum[:])}
 }
 
+// findSource looks on the controller for the src of a module that has remote_src too.
+func (c *Call) findSource(src string) (string, error) {
+	path, err := c.Controller.Find("files", src)
+	if err != nil {
+		return "", failf("%w\nIf you are using a module and expect the file to exist on the remote, see the remote_src option", err)
+	}
+	return path, nil
+}
+
 // localSource reads through a file on the controller. Only a vault that is to be opened stays in memory.
 func (c *Call) localSource(path string) (*source, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fault.At(path, "%v", textfile.Reason(err))
+		return nil, textfile.Failure(path, err)
 	}
 	defer file.Close()
 	start := make([]byte, 32)
@@ -46,7 +54,7 @@ func (c *Call) localSource(path string) (*source, error) {
 	sum := sha1.New()
 	size, err := c.drain(sum, file)
 	if err != nil {
-		return nil, fault.At(path, "%v", textfile.Reason(err))
+		return nil, textfile.Failure(path, err)
 	}
 	return &source{local: path, size: size, sha1: hexSum(sum)}, nil
 }
@@ -69,7 +77,7 @@ func (s *source) open() (io.ReadCloser, error) {
 	}
 	file, err := os.Open(s.local)
 	if err != nil {
-		return nil, fault.At(s.local, "%v", textfile.Reason(err))
+		return nil, textfile.Failure(s.local, err)
 	}
 	return file, nil
 }
@@ -89,7 +97,7 @@ func (s *source) all() ([]byte, error) {
 	defer r.Close()
 	data := make([]byte, s.size)
 	if _, err := io.ReadFull(s.summing(r), data); err != nil {
-		return nil, fault.At(s.local, "%v", textfile.Reason(err))
+		return nil, textfile.Failure(s.local, err)
 	}
 	return data, nil
 }

@@ -2,12 +2,8 @@ package modules
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/dlclark/regexp2"
-
-	"github.com/pinhop/pinhop/internal/pyregex"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -26,21 +22,11 @@ type textEdit struct {
 	delta         *delta
 }
 
-func declinef(format string, args ...any) error {
-	return Declined{Reason: fmt.Sprintf(format, args...)}
-}
-
-// compileOption compiles the pattern of an option. One that is refused here may still be right to Python.
-func compileOption(option, text string, flags regexp2.RegexOptions) (*pyregex.Pattern, error) {
-	pattern, err := pyregex.Compile(text, flags)
-	if err != nil {
-		return nil, declinef("%s is not a regular expression that it knows: %v", option, err)
-	}
-	return pattern, nil
-}
-
-func tooSlow(option string) error {
-	return declinef("the pattern in %s took more than %v", option, pyregex.Patience)
+// planEdit surveys a path along with its content, if it leads to a regular file.
+func (c *Call) planEdit(path string) (*change, error) {
+	s := c.surveyAttributes(path)
+	s.read(fmt.Sprintf("[ ! -f %s ] || cat %[1]s", operand(path)))
+	return c.plan(s)
 }
 
 // openText reads the file, which may be missing only if it is optional. The caller holds the path's lock.
@@ -49,9 +35,7 @@ func (c *Call) openText(optional bool) (*textEdit, error) {
 	if _, err := c.charset("encoding"); err != nil {
 		return nil, declinef("the encoding %q", c.Args.Text("encoding"))
 	}
-	s := c.surveyAttributes(path)
-	s.read(fmt.Sprintf("[ ! -f %s ] || cat %[1]s", operand(path)))
-	ch, err := c.plan(s)
+	ch, err := c.planEdit(path)
 	if err != nil {
 		return nil, err
 	}
@@ -73,10 +57,6 @@ func (c *Call) openText(optional bool) (*textEdit, error) {
 	}
 	e.before, err = c.decode("encoding", ch.view.content)
 	return e, err
-}
-
-func (c *Call) setsAttributes() bool {
-	return slices.ContainsFunc(append([]string{"mode", "owner", "group", "attributes"}, contextOptions...), c.Args.Has)
 }
 
 // rejectedText words the failure of validate as the modules that edit text do.
@@ -128,11 +108,4 @@ func (e *textEdit) diffs() any {
 		attributes.Update(e.delta.diff())
 	}
 	return value.ListOf([]any{content, attributes})
-}
-
-// setBackup reports a backup, if one was made.
-func (c *Call) setBackup(path string) {
-	if path != "" {
-		c.set("backup_file", path)
-	}
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/argspec"
-	"github.com/pinhop/pinhop/internal/pyregex"
+	"github.com/pinhop/pinhop/internal/shell"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/internal/words"
 )
@@ -82,7 +82,7 @@ func (u *unpacking) checkOptions() error {
 		}
 	}
 	for _, name := range []string{"TZ", "TAR_OPTIONS", "UNZIP", "UNZIPOPT", "ZIPINFO", "ZIPINFOOPT"} {
-		if _, set := variableIn(u.Host.Env, name); set {
+		if _, set := shell.Variable(u.Host.Env, name); set {
 			return declinef("%s in the task's environment", name)
 		}
 	}
@@ -127,9 +127,9 @@ func (u *unpacking) fromController() error {
 			return err
 		}
 	}
-	local, err := u.Controller.Find("files", u.src)
+	local, err := u.findSource(u.src)
 	if err != nil {
-		return failf("%w\nIf you are using a module and expect the file to exist on the remote, see the remote_src option", err)
+		return err
 	} else if info, err := os.Stat(local); err != nil || !info.Mode().IsRegular() {
 		return declinef("src is not a regular file")
 	}
@@ -209,17 +209,6 @@ done <"$_work/names" | xargs -0 sh -c %s sh 2>/dev/null`, words.Join(within(u.de
 // staysInside reports whether a member's name is one that every tool takes as it is.
 func staysInside(name string) bool {
 	return !strings.Contains("/"+name, "//") && !slices.Contains(strings.Split(name, "/"), "..")
-}
-
-// anyWildcard returns a test for names that one of the patterns matches.
-func anyWildcard(patterns []string) func(name string) bool {
-	var tests []func(string) bool
-	for _, pattern := range patterns {
-		tests = append(tests, pyregex.Wildcard(pattern))
-	}
-	return func(name string) bool {
-		return slices.ContainsFunc(tests, func(test func(string) bool) bool { return test(name) })
-	}
 }
 
 func (u *unpacking) unpack(content *source) error {

@@ -20,14 +20,15 @@ func parseEnviron(printed string) (environ []string) {
 	if strings.Contains(printed, "\x00") {
 		return strings.Split(strings.TrimSuffix(printed, "\x00"), "\x00")
 	}
-	for line := range strings.SplitSeq(strings.TrimSuffix(printed, "\n"), "\n") {
-		if len(environ) == 0 || assignment.MatchString(line) {
-			environ = append(environ, line)
-		} else {
-			environ[len(environ)-1] += "\n" + line
+	printed = strings.TrimSuffix(printed, "\n")
+	start, end := 0, 0 // of the entry so far, which a line that is no assignment continues
+	for line := range strings.Lines(printed) {
+		if end > 0 && assignment.MatchString(line) {
+			environ, start = append(environ, printed[start:end-1]), end
 		}
+		end += len(line)
 	}
-	return environ
+	return append(environ, printed[start:])
 }
 
 // Exports returns the shell text that sets the task's environment.
@@ -60,10 +61,8 @@ func (h *Host) Expand(ctx context.Context, text string) (string, error) {
 		return "", err
 	}
 	lookup := func(name, otherwise string) string {
-		for _, entry := range slices.Backward(environ) {
-			if text, ok := strings.CutPrefix(entry, name+"="); ok {
-				return text
-			}
+		if text, set := Variable(environ, name); set {
+			return text
 		}
 		return otherwise
 	}
@@ -87,4 +86,14 @@ func (h *Host) Expand(ctx context.Context, text string) (string, error) {
 		return home, nil
 	}
 	return strings.TrimSuffix(home, "/") + text[len(first):], nil
+}
+
+// Variable returns the value of a name in a list of NAME=VALUE, such as Environ gives, and whether it is set.
+func Variable(environ []string, name string) (string, bool) {
+	for _, entry := range slices.Backward(environ) {
+		if text, ok := strings.CutPrefix(entry, name+"="); ok {
+			return text, true
+		}
+	}
+	return "", false
 }

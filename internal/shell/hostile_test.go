@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 
@@ -86,4 +87,25 @@ func FuzzReplies(f *testing.F) {
 			t.Errorf("kept %d bytes, with %q", kept, err)
 		}
 	})
+}
+
+func TestAVariableOfManyLinesIsNotCopiedForEach(t *testing.T) {
+	long := "B=" + strings.Repeat("line\n", 10_000)
+	printed := "A=1\n" + long + "\nC=\n"
+	var environ []string
+	if n := testing.AllocsPerRun(1, func() { environ = parseEnviron(printed) }); n > 9_000 {
+		t.Errorf("%v allocations", n)
+	}
+	if !slices.Equal(environ, []string{"A=1", long, "C="}) {
+		t.Errorf("got %.20q", environ)
+	}
+}
+
+func TestTheLoginHasLimitsThatNoSettingRaises(t *testing.T) {
+	for says, answers := range map[string][]string{"the login printed more than 1 MiB": nil, "the login printed more than 4 MiB": {"§ begin\n"}} {
+		h := scripted(&testbed.ScriptedShell{New: true, Answers: answers, Endless: strings.Repeat("x", 32<<10)})
+		h.MaxOutput = 1 << 30
+		_, err := h.Script(t.Context(), Request{Text: ":"})
+		testbed.Fails(t, err, says)
+	}
 }
