@@ -12,3 +12,5 @@ func (p *Pool) AgeRejections(by time.Duration) {
 		}
 	}
 }
+
+var RecordHostKey = recordHostKey

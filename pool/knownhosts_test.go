@@ -2,10 +2,14 @@ package pool_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/pinhop/pinhop/internal/testbed"
+	"github.com/pinhop/pinhop/pool"
+	"github.com/pinhop/pinhop/resolver"
 )
 
 // Each case is put to the real ssh too, so that the table cannot drift from OpenSSH.
@@ -93,4 +97,23 @@ func TestChangedKeyGetsNoPassword(t *testing.T) {
 	db := b.asking([]string{"Password: "}, []string{"right"})
 	b.Write("<home>/known_hosts", fmt.Sprintf("[127.0.0.1]:%d %s", db.Port, b.Public("wrong")))
 	testbed.Fails(t, b.mark("knows"), "not sent, since the host's key differs")
+}
+
+// It is not parallel, since the limit that stands in for a full disk holds for the whole process.
+func TestKeyThatDoesNotFitLeavesKnownHostsAsItWas(t *testing.T) {
+	const size = 1 << 30 // a hole, and more than any other file that the process writes meanwhile
+	b := testbed.New(t)
+	path, key := b.Path("<home>/known_hosts"), b.Key("host").PublicKey()
+	testbed.Must(t, os.Truncate(path, size))
+	var usual syscall.Rlimit
+	testbed.Must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
+	testbed.Must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size + 40, Max: usual.Max}))
+	err := pool.RecordHostKey(resolver.HostKeys{Names: []string{"db"}, Record: path}, key)
+	testbed.Must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual))
+
+	testbed.Fails(t, err, "file too large")
+	info, err := os.Stat(path)
+	if testbed.Must(t, err); info.Size() != size {
+		t.Errorf("known_hosts has grown by %d bytes", info.Size()-size)
+	}
 }
