@@ -59,7 +59,7 @@ func (h *handshake) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	if passed := state.PartialSuccessMethods; len(passed) > h.passed {
 		h.passed = len(passed)
 		h.note("the server took that, and wants more")
-		h.passwords.spent = h.passwords.spent && passed[len(passed)-1] == "publickey" // else it was right, and may be asked for again
+		h.passwords.accepted(passed[len(passed)-1])
 	}
 	h.allowed = state.AllowedMethods
 	for !h.handedOver {

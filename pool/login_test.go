@@ -132,6 +132,15 @@ func TestTypedPasswordDoesNotServeATaskThatHasNone(t *testing.T) {
 	testbed.Fails(t, b.mark("db"), "permission denied")
 }
 
+// Without PAM, sshd offers keyboard-interactive and has nothing to ask. Each try counts towards MaxAuthTries.
+func TestServerWithoutQuestionsLeavesATryForThePassword(t *testing.T) {
+	b := newBed(t)
+	b.Start(host{Name: "db", Key: "other", Config: "UsePAM no\nKbdInteractiveAuthentication yes\nPasswordAuthentication yes\nMaxAuthTries 3"})
+	b.Write("hosts", "db ansible_host=<db>")
+	_, err := b.runOn(b.remote(resolver.Request{Name: "db", Purpose: resolver.ForSSH}), "true")
+	testbed.Fails(t, err, "password, typed: there is no terminal")
+}
+
 func TestFailureNamesTheHopAndTheStep(t *testing.T) {
 	b := newBed(t)
 	b.Hosts("gate", "db")

@@ -20,6 +20,15 @@ type passwords struct {
 	sent bool
 	// nobody is set once a question found no one to answer it.
 	nobody bool
+	// mute is set while keyboard-interactive has been tried and the server has asked nothing, as sshd does
+	// without PAM. Further tries would only use up MaxAuthTries.
+	mute bool
+}
+
+// accepted takes note that the server has accepted a method, and wants another.
+func (p *passwords) accepted(method string) {
+	p.spent = p.spent && method == "publickey" // else it was right, and may be asked for again
+	p.mute = false
 }
 
 func (p *passwords) attempts(method string) []attempt {
@@ -39,7 +48,7 @@ func (p *passwords) attempts(method string) []attempt {
 
 func (p *passwords) start(method string) (ssh.AuthMethod, error) {
 	switch {
-	case p.nobody || p.spent && method == "password":
+	case p.nobody, p.spent && method == "password", p.mute && method == "keyboard-interactive":
 		return nil, errPointless
 	case p.conn.guarded:
 		p.nobody = true
@@ -48,7 +57,9 @@ func (p *passwords) start(method string) (ssh.AuthMethod, error) {
 		password, err := p.answer("password: ", true, true)
 		return ssh.Password(password), err
 	}
+	p.mute = true
 	return ssh.KeyboardInteractive(func(_, instruction string, questions []string, echo []bool) ([]string, error) {
+		p.mute = false
 		answers := make([]string, len(questions))
 		for i, question := range questions {
 			var err error
