@@ -3,20 +3,22 @@ package pool
 import (
 	"context"
 	"errors"
-	"net"
-	"strconv"
 
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/forwarding"
 	"github.com/pinhop/pinhop/resolver"
 )
 
-// Forward returns a byte pipe to a port as hop sees it.
+// Forward returns a byte pipe to a port as hop sees it. It is a [Pool.Tunnel] with hop for its last jump
+// host, so its errors are about the far end, which is also the last [Use] of its way.
 func (p *Pool) Forward(ctx context.Context, hop *resolver.Hop, who Asker, host string, port int) (Stream, error) {
-	return p.Dial(ctx, hop, who, "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+	onward := &resolver.Hop{Name: host, Addresses: []string{host}, Port: port, Via: hop, Timing: hop.Timing}
+	onward.Timing.Attempts = 1
+	return p.Tunnel(ctx, onward, who)
 }
 
-// Dial has hop connect to an address, as `ssh -L` does. The network is "tcp" or "unix".
+// Dial has hop connect to an address, as `ssh -L` does. The network is "tcp" or "unix". The way
+// that it tells of ends at hop. It refuses a host for which known_hosts has another key, whatever the policy.
 func (p *Pool) Dial(ctx context.Context, hop *resolver.Hop, who Asker, network, address string) (Stream, error) {
 	to, err := forwarding.Parse(network, address)
 	if err != nil {
