@@ -133,3 +133,10 @@ func TestWaryCallerTrustsOnlyWhatItDidNotFindThroughItsFolder(t *testing.T) {
 	cfg = load(b, caller)
 	equal(b, []any{cfg.Inventories[0].Trusted, cfg.Caller.Dir, cfg.Ansible.Settings()}, "[true <home>/fleet []]")
 }
+
+func TestProjectOfARelativePath(t *testing.T) {
+	b := testbed.New(t)
+	b.Write("site/ansible.cfg", "")
+	equal(b, b.Caller().Project("site/stage/hosts"), "<dir>/site")
+	equal(b, config.Caller{}.Project("hosts"), ".") // as after Self has failed
+}

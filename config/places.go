@@ -107,8 +107,12 @@ func (c Caller) EtcFile(name string) string {
 
 // Project returns the project of the inventory at path: the nearest folder above it with a
 // pinhop.yaml, ansible.cfg or .git; else the caller's folder, if that holds it; else its own.
+// A relative path starts from the caller's folder.
 func (c Caller) Project(path string) string {
-	for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(c.Dir, path)
+	}
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		for _, marker := range []string{FileName, "ansible.cfg", ".git"} {
 			if exists(filepath.Join(dir, marker)) {
 				return dir
