@@ -3,6 +3,7 @@
 package config
 
 import (
+	"maps"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -56,12 +57,14 @@ func (c Caller) LastingEnv() []string {
 	names := strings.Fields(`_ PWD OLDPWD SHLVL TERM COLORTERM COLUMNS LINES LS_COLORS PS1 GPG_TTY WINDOWID STY WINDOW
 		SSH_TTY SSH_CLIENT SSH_CONNECTION INVOCATION_ID JOURNAL_STREAM ANSIBLE_BECOME_PLUGINS ANSIBLE_CALLBACK_PLUGINS GIT_PROTOCOL`)
 	prefixes := strings.Fields(`PINHOP_WRAP TERM_ TMUX XDG_SESSION_ ITERM_ KITTY_ VSCODE_ GNOME_TERMINAL_ KONSOLE_ WEZTERM_`)
-	lasting := slices.DeleteFunc(slices.Clone(c.Env), func(entry string) bool {
+	lasting := make(map[string]string, len(c.Env)) // of two entries for one name, the last counts
+	for _, entry := range c.Env {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(names, name) || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
-	})
-	slices.Sort(lasting)
-	return lasting
+		if !slices.Contains(names, name) && !slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) }) {
+			lasting[name] = entry
+		}
+	}
+	return slices.Sorted(maps.Values(lasting))
 }
 
 // File is a file that the configuration names. For an inventory given as a list of hosts, Path is

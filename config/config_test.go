@@ -140,3 +140,10 @@ func TestProjectOfARelativePath(t *testing.T) {
 	equal(b, b.Caller().Project("site/stage/hosts"), "<dir>/site")
 	equal(b, config.Caller{}.Project("hosts"), ".") // as after Self has failed
 }
+
+func TestLastingEnvHasOnlyTheValuesThatCount(t *testing.T) {
+	env := []string{"PROFILE=test", "TERM=xterm", "HOME=/home/me", "PROFILE=live"}
+	if got := fmt.Sprint(config.Caller{Env: env}.LastingEnv()); got != "[HOME=/home/me PROFILE=live]" {
+		t.Errorf("got %s", got)
+	}
+}
