@@ -24,7 +24,9 @@ const loginPatience = 6
 
 const tooManyTries = "oo many authentication" // as sshd and Go's servers put it
 
-// handshake is one attempt to log in at one address.
+// handshake is one attempt to log in at one address. It reaches the server, has checkHostKey judge its key,
+// and then offers each of attempts that the server allows. If one of those takes the system's ssh, a second
+// handshake starts over with bySystem.
 type handshake struct {
 	*Pool
 	ctx     context.Context

@@ -16,6 +16,8 @@ import (
 	"github.com/pinhop/pinhop/resolver"
 )
 
+const klistPatience = 5 * time.Second
+
 // These match MIT's klist and Heimdal's.
 var (
 	listedPrincipal = regexp.MustCompile(`(?i)principal: (\S+)`)
@@ -36,7 +38,7 @@ func (p *Pool) principalOf(hop *resolver.Hop) string {
 		return cmp.Or(caller.Getenv("KRB5CCNAME"), keytab, usual)
 	}
 	principal, _ := p.principals.Get(fmt.Sprintf("%q %q", klist, credentialEnv(system)), func(read *stamp.Set) (string, error) {
-		ctx, cancel := context.WithTimeout(p.ctx, agentPatience)
+		ctx, cancel := context.WithTimeout(p.ctx, klistPatience)
 		defer cancel()
 		cmd := exec.CommandContext(ctx, klist)
 		cmd.Env, cmd.WaitDelay = append(slices.Clone(system.Env), "LC_ALL=C"), 20*time.Second
