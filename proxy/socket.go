@@ -14,6 +14,7 @@ import (
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/peer"
 )
 
 const socketSuffix = ".sock"
@@ -87,13 +88,8 @@ func tryLock(path string) (*os.File, error) {
 
 // checkPeer refuses a socket whose other end belongs to another user. Both ends call it.
 func checkPeer(socket *net.UnixConn) error {
-	raw, err := socket.SyscallConn()
+	uid, err := peer.UID(socket)
 	if err != nil {
-		return err
-	}
-	var uid int
-	var peerErr error
-	if err := errors.Join(raw.Control(func(fd uintptr) { uid, peerErr = peerUID(int(fd)) }), peerErr); err != nil {
 		return err
 	}
 	if uid != os.Geteuid() {

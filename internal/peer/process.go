@@ -1,5 +1,5 @@
-// Package peer finds out about the process at the other end of a socket: its folder, environment and
-// terminal and, if it is OpenSSH's client, what it was told to do. It may import config and unwrap.
+// Package peer finds out about the process at the other end of a socket: its user, folder, environment
+// and terminal and, if it is OpenSSH's client, what it was told to do. It may import config and unwrap.
 package peer
 
 import (
@@ -31,16 +31,23 @@ type status struct {
 
 // Of returns the process that connected a socket.
 func Of(socket *net.UnixConn) (*Process, error) {
-	raw, err := socket.SyscallConn()
+	pid, err := query(socket, connector)
 	if err != nil {
 		return nil, err
 	}
-	var pid int
-	var pidErr error
-	if err := errors.Join(raw.Control(func(fd uintptr) { pid, pidErr = connector(int(fd)) }), pidErr); err != nil {
-		return nil, err
-	}
 	return find(pid)
+}
+
+// UID returns the user at the other end of a socket, whichever end this is.
+func UID(socket *net.UnixConn) (int, error) { return query(socket, owner) }
+
+func query(socket *net.UnixConn, get func(fd int) (int, error)) (id int, err error) {
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	closed := raw.Control(func(fd uintptr) { id, err = get(int(fd)) })
+	return id, errors.Join(closed, err)
 }
 
 func find(pid int) (*Process, error) {

@@ -12,6 +12,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+func owner(fd int) (uid int, err error) {
+	credentials, err := unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
+	if err != nil {
+		return 0, err
+	}
+	return int(credentials.Uid), nil
+}
+
 func connector(fd int) (pid int, err error) {
 	return unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID)
 }
