@@ -85,8 +85,11 @@ func (f *forward) start() (err error) {
 	defer close(f.ready)
 	var stop func()
 	if at := f.spec.Listen; f.spec.Remote {
-		if onWire, special := map[string]string{"": "localhost", "*": ""}[at.Host]; special {
-			at.Host = onWire
+		switch at.Host { // to a server, no host means all
+		case "":
+			at.Host = "localhost"
+		case "*":
+			at.Host = ""
 		}
 		if f.port, stop, err = f.listen(at.Network(), at.String(), f.inbound, f.lost); at.Port != 0 {
 			f.port = 0

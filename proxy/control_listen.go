@@ -48,8 +48,11 @@ func listenOnPort(ctx context.Context, at forwarding.Place, options peer.Options
 		}
 	}
 	for _, address := range addresses {
-		network := map[bool]string{true: "tcp4", false: "tcp6"}[address.Unmap().Is4()]
-		listener, failure := new(net.ListenConfig).Listen(ctx, network, netip.AddrPortFrom(address.Unmap(), uint16(at.Port)).String())
+		network := "tcp6"
+		if address = address.Unmap(); address.Is4() {
+			network = "tcp4"
+		}
+		listener, failure := new(net.ListenConfig).Listen(ctx, network, netip.AddrPortFrom(address, uint16(at.Port)).String())
 		if failure == nil {
 			listeners = append(listeners, listener)
 		} else if err == nil {

@@ -54,7 +54,11 @@ func (c *control) session(request mux.Request) {
 	c.stderr.Store(files[2])
 	for _, f := range c.held {
 		if f.port != 0 && !options.Quiet { // at a ControlPath, ssh itself says this only with -v
-			c.say(fmt.Sprintf("Allocated port %d for remote forward to %s", f.port, map[bool]string{true: "socks:0", false: f.spec.To.String()}[f.spec.Dynamic]))
+			to := f.spec.To.String()
+			if f.spec.Dynamic {
+				to = "socks:0"
+			}
+			c.say(fmt.Sprintf("Allocated port %d for remote forward to %s", f.port, to))
 		}
 	}
 	opened := false
@@ -191,6 +195,6 @@ func (c *control) stdioForward(request mux.Request) {
 		}
 	})
 	if err != nil {
-		_ = c.socket.Refuse(request.ID, "pinhop: "+strings.Join(strings.Fields(err.Error()), " ")) // ssh exits on this
+		_ = c.socket.Refuse(request.ID, "pinhop: "+oneLine(err)) // ssh exits on this
 	}
 }

@@ -118,12 +118,15 @@ func (c *control) answer(request mux.Request) error {
 	}
 	switch {
 	case err != nil:
-		return c.socket.Refuse(request.ID, strings.Join(strings.Fields(err.Error()), " "))
+		return c.socket.Refuse(request.ID, oneLine(err))
 	case port != 0:
 		return c.socket.RemotePort(request.ID, port)
 	}
 	return c.socket.OK(request.ID)
 }
+
+// oneLine is an error as the reason for a refusal, which ssh prints on one line.
+func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }
 
 // consider returns the client's options, and refuses it if they ask for what only ssh itself can do.
 func (c *control) consider() peer.Options {

@@ -34,7 +34,7 @@ func (c *call) record(door, kind string) *record {
 	}}
 }
 
-// route is call.route.
+// route resolves the name, and enters the way that is planned.
 func (r *record) route(purpose resolver.Purpose, user string) (*resolver.Route, error) {
 	route, err := r.call.route(purpose, user)
 	if err == nil {

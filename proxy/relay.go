@@ -32,7 +32,11 @@ type relay struct {
 const agentRequest = "auth-agent-req@openssh.com"
 
 func (v *visit) openRelay(ctx context.Context, rec *record, agent bool) (*relay, error) {
-	route, err := v.resolve(rec, map[bool]agentUse{true: withAgent, false: withoutAgent}[agent])
+	use := withoutAgent
+	if agent {
+		use = withAgent
+	}
+	route, err := v.resolve(rec, use)
 	if err != nil {
 		return nil, err
 	}
