@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/pinhop/pinhop/internal/fault"
@@ -64,65 +61,9 @@ func (c Caller) StateDir() string {
 // PinsFile returns the path of the file that ties hosts to their keys, unless a Config has Pins.
 func (c Caller) PinsFile() string { return filepath.Join(c.StateDir(), "pins") }
 
-// InventoryID names an inventory in two ways, either of which is enough to recognise it: a project
-// keeps its pins when it moves, and when it is used from another folder.
-type InventoryID struct {
-	InProject string // the paths of its sources within their project
-	Absolute  string
-}
-
-// InventoryID returns the name under which pins are kept for the configured inventory.
-func (c *Config) InventoryID() InventoryID {
-	var inProject, absolute []string
-	for _, f := range c.Inventories {
-		if f.Path == "" {
-			inProject, absolute = append(inProject, f.Name), append(absolute, f.Name)
-			continue
-		}
-		relative := strings.TrimPrefix(f.Path, c.Caller.Project(f.Path)+"/")
-		inProject, absolute = append(inProject, relative), append(absolute, f.Path)
-	}
-	slices.Sort(inProject)
-	slices.Sort(absolute)
-	return InventoryID{strings.Join(inProject, " "), strings.Join(absolute, " ")}
-}
-
-// PinnedAs is InventoryID, unless the project has Pins of its own. There it has no absolute path, and an inventory that is
-// not all within the project, such as AWX makes, is "*", which stands for any.
-func (c *Config) PinnedAs() InventoryID {
-	if c.Pins.Path == "" {
-		return c.InventoryID()
-	}
-	project := c.Caller.Project(c.Pins.Path) + "/"
-	if slices.ContainsFunc(c.Inventories, func(f File) bool { return !strings.HasPrefix(f.Path, project) }) {
-		return InventoryID{InProject: "*"}
-	}
-	return InventoryID{InProject: c.InventoryID().InProject}
-}
-
 // EtcFile returns the path of a system file, such as "hosts", in /etc or $PINHOP_ETC_DIR.
 func (c Caller) EtcFile(name string) string {
 	return filepath.Join(cmp.Or(c.Getenv("PINHOP_ETC_DIR"), "/etc"), name)
-}
-
-// Project returns the project of the inventory at path: the nearest folder above it with a
-// pinhop.yaml, ansible.cfg or .git; else the caller's folder, if that holds it; else its own.
-// A relative path starts from the caller's folder.
-func (c Caller) Project(path string) string {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(c.Dir, path)
-	}
-	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		for _, marker := range []string{FileName, "ansible.cfg", ".git"} {
-			if exists(filepath.Join(dir, marker)) {
-				return dir
-			}
-		}
-	}
-	if strings.HasPrefix(path, c.Dir+"/") {
-		return c.Dir
-	}
-	return filepath.Dir(path)
 }
 
 func (c Caller) xdg(variable, underHome string) string {
@@ -130,14 +71,4 @@ func (c Caller) xdg(variable, underHome string) string {
 		return dir
 	}
 	return filepath.Join(c.home(), underHome)
-}
-
-func (c Caller) home() string {
-	if home := c.Getenv("HOME"); home != "" {
-		return home
-	}
-	if me, err := user.Current(); err == nil {
-		return me.HomeDir
-	}
-	return "/"
 }
