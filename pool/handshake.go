@@ -2,6 +2,7 @@ package pool
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,7 +95,13 @@ func (h *handshake) byLibrary() error {
 	}
 	socket := &watchedConn{Conn: asConn(stream)}
 	stop := context.AfterFunc(h.ctx, func() { socket.Close() })
-	h.remaining, config.AuthCallback = h.attempts(h.ctx), h.next
+	h.remaining = h.attempts(h.ctx)
+	config.AuthCallback = func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+		if err := cmp.Or(h.ctx.Err(), socket.ended()); err != nil { // which the library takes for one more refusal
+			return nil, err
+		}
+		return h.next(state)
+	}
 	connection, channels, requests, err := ssh.NewClientConn(socket, h.place, config)
 	if err == nil {
 		h.conn.client = ssh.NewClient(connection, channels, requests)
@@ -147,7 +154,7 @@ func (h *handshake) explain(err error, socket *watchedConn, stream Stream) error
 	case h.conn.hostKey != nil && strings.Contains(err.Error(), tooManyTries):
 		return h.rejected("the server ended the login: %v", errors.Unwrap(err)).withDetails(h.tried...).
 			withHint("name the right key in ansible_private_key_file or IdentityFile; its .pub will do for one in the agent")
-	case h.conn.hostKey != nil && (h.passwords.sent || strings.Contains(err.Error(), "ssh: disconnect")):
+	case h.conn.hostKey != nil && (h.passwords.sent || len(h.offered) > 0 || strings.Contains(err.Error(), "ssh: disconnect")):
 		return h.rejected("the server ended the login: %v", errors.Unwrap(err)).withDetails(h.tried...)
 	case h.conn.hostKey != nil:
 		return failed(stepLogin, h.hop, "the server ended the login: %v", errors.Unwrap(err)).withDetails(h.tried...)
@@ -181,11 +188,12 @@ func (h *handshake) blameCommand(f *failure, stream Stream) *failure {
 	return f
 }
 
-// watchedConn keeps the first bytes that a server sends.
+// watchedConn keeps the first bytes that a server sends, and how they ended.
 type watchedConn struct {
 	net.Conn
 	mu      sync.Mutex
 	opening []byte
+	err     error
 }
 
 func (c *watchedConn) Read(data []byte) (int, error) {
@@ -194,7 +202,15 @@ func (c *watchedConn) Read(data []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.opening = append(c.opening, data[:min(n, kept-len(c.opening))]...)
+	c.err = err
 	return n, err
+}
+
+// ended returns nil while the server may still send something.
+func (c *watchedConn) ended() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
 }
 
 // greeting reports whether the server has identified itself, and returns its first line.

@@ -1,6 +1,7 @@
 package pool_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -139,6 +140,22 @@ func TestServerWithoutQuestionsLeavesATryForThePassword(t *testing.T) {
 	b.Write("hosts", "db ansible_host=<db>")
 	_, err := b.runOn(b.remote(resolver.Request{Name: "db", Purpose: resolver.ForSSH}), "true")
 	testbed.Fails(t, err, "password, typed: there is no terminal")
+}
+
+func TestNobodyIsAskedAgainOnceTheServerHasHungUp(t *testing.T) {
+	b := newBed(t)
+	db := b.Start(host{Name: "db", Key: "other", Config: "PasswordAuthentication yes"})
+	b.Write("hosts", "db ansible_host=<db>")
+	h, asked := b.remote(resolver.Request{Name: "db", Purpose: resolver.ForSSH}), 0
+	h.Asker.Ask = func(context.Context, string, bool) (string, error) {
+		asked++
+		db.Cut() // as at the end of LoginGraceTime
+		return "too late", nil
+	}
+	_, err := b.runOn(h, "true")
+	if testbed.Fails(t, err, "the server ended the login"); asked != 1 {
+		t.Errorf("asked %d times", asked)
+	}
 }
 
 func TestFailureNamesTheHopAndTheStep(t *testing.T) {
