@@ -25,7 +25,7 @@ type Setting struct {
 	Variable string // the variable that would override it, such as ansible_user
 	Value    string
 	Source   string // FILE:LINE, or $NAME
-	Trusted  bool
+	Trusted  bool   // as in [File]
 }
 
 // A spelling lists the ways to make one setting. The environment beats the file, and within each
@@ -188,7 +188,7 @@ func (c *Config) ansibleInventories() []File {
 	return files
 }
 
-// PlaybookDir returns the folder that stands in for a playbook's: the one of this name, else Ansible's
+// PlaybookDir returns the folder that stands in for a playbook's: name if it is not empty, else Ansible's
 // playbook_dir, else, with chosen false, the caller's.
 func (c *Config) PlaybookDir(name string) (dir File, chosen bool) {
 	setting, inFile, _ := c.Ansible.lookup(spelling{env: "ANSIBLE_PLAYBOOK_DIR", keys: "defaults.playbook_dir"})

@@ -15,8 +15,8 @@ import (
 type Caller struct {
 	Dir         string   `json:"dir"` // absolute
 	Env         []string `json:"env"`
-	ConfigFile  string   `json:"config,omitempty"`      // --config
-	Inventories []string `json:"inventories,omitempty"` // -i
+	ConfigFile  string   `json:"config,omitempty"`      // as --config gives it
+	Inventories []string `json:"inventories,omitempty"` // as -i gives them
 	// VaultIDs are --vault-id and its kin, each as [LABEL@]FILE or [LABEL@]prompt.
 	VaultIDs []string `json:"vault_ids,omitempty"`
 	// Wary is set when Dir may be a stranger's, so that what is found through it is not Trusted.

@@ -1,5 +1,10 @@
 // Package config reads pinhop.yaml and the Ansible settings that bear on connections, and says
-// where sockets and state live. It may import only pinhop's text and value packages.
+// where sockets and state live.
+//
+// Start with a [Caller], most often from [Self], and give it to [Load]. The [Config] that comes back is what
+// the package resolver needs to turn a name into a route.
+//
+// Of pinhop's packages, it may import only fault, textfile, value and ini.
 package config
 
 import (
@@ -26,17 +31,23 @@ type Config struct {
 	Caller Caller
 	File   File // pinhop.yaml; zero if there is none
 
+	// Inventories are the caller's, else those of pinhop.yaml, else Ansible's.
 	Inventories []File
 	// FileNamesInventory says that Inventories are those of pinhop.yaml.
 	FileNamesInventory bool
 	// InventoryCache is how long the output of an inventory script or plugin is used again.
 	InventoryCache time.Duration
-	HostsFiles     []File
-	Domains        []string
-	DNS            DNS
-	Allow          []string
-	IdleTimeout    time.Duration
-	Rules          []File
+	// HostsFiles give names their addresses, in the format of /etc/hosts.
+	HostsFiles []File
+	// Domains are those with or without which a name means the same host. They are in lower case.
+	Domains []string
+	DNS     DNS
+	// Allow holds those of [Guards] that only warn.
+	Allow []string
+	// IdleTimeout is how long a connection that nobody uses stays open.
+	IdleTimeout time.Duration
+	// Rules are the files of inventory rules.
+	Rules []File
 	// Pins is the file in which the project keeps its pins. It is zero if they are in the state folder.
 	Pins File
 	// CheckIgnores are the kinds of warning that `pinhop check` leaves out.
@@ -49,12 +60,14 @@ type Config struct {
 
 // DNS says how names are looked up once the hosts files have no answer.
 type DNS struct {
-	Never   bool
+	Never   bool             // no name server is asked
 	Servers []netip.AddrPort // empty: those of resolv.conf
-	Prefer  []netip.Prefix
+	Prefer  []netip.Prefix   // networks whose addresses come first
 }
 
-// Load finds and reads the configuration that applies to caller.
+// Load finds and reads the configuration that applies to caller. Its pinhop.yaml is the caller's
+// ConfigFile, else $PINHOP_CONFIG, else the one in the caller's folder, else the one in
+// $XDG_CONFIG_HOME/pinhop. There need be none. Load does not read the inventories.
 func Load(caller Caller) (*Config, error) {
 	c := &Config{Caller: caller, IdleTimeout: time.Minute, InventoryCache: 5 * time.Minute}
 	c.MaxOutput, c.MaxFetch = 256<<20, 16<<30

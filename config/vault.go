@@ -13,7 +13,7 @@ type VaultID struct {
 	File  File // a file that holds it, or a program that prints it; zero if it is to be asked for
 }
 
-// VaultIDs returns the caller's and Ansible's, in the order in which they are tried.
+// VaultIDs returns the caller's sources of vault passwords and Ansible's, in the order in which they are tried.
 func (c *Config) VaultIDs() []VaultID {
 	var ids []VaultID
 	add := func(written string, inFile bool) {

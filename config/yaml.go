@@ -18,7 +18,7 @@ import (
 // FileName is what the configuration file is called when nobody names another.
 const FileName = "pinhop.yaml"
 
-// Guards returns the names that allow: accepts.
+// Guards returns the names of the checks that keep work from a wrong host. The key allow: accepts them.
 func Guards() []string {
 	return []string{"captured-delegate", "local-delegate", "empty-delegate", "near-miss", "two-addresses", "swapped-key"}
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/pinhop/pinhop/internal/fault"
 )
 
-// Forget drops the pins of a host, and returns the routes that they were for.
+// Forget drops the pins of a host, and returns the routes that they were for. A pin ties a host to the
+// key that it has shown, so that an address which leads to another pinned host is refused.
 //
 // A refusal's hint cannot know how the run chose its inventory. So unless the caller names one, a
 // pin is also meant if its inventory is in the caller's project, or is the only one with the name.

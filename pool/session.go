@@ -71,7 +71,7 @@ func (p *Pool) Login(ctx context.Context, hop *resolver.Hop, who Asker) (release
 }
 
 // Session opens a session on hop. When the server is at its MaxSessions, it opens another
-// connection or waits for a slot.
+// connection or waits for a slot. Ctx limits only the wait, not the session's life.
 func (p *Pool) Session(ctx context.Context, hop *resolver.Hop, who Asker) (*Session, error) {
 	for strikes, losses := 0, 0; ; {
 		c, err := p.acquire(ctx, hop, who, true)

@@ -13,9 +13,9 @@ type Status struct {
 	Via      int       `json:"via,omitempty"` // the ID of the connection that carries this one
 	Names    []string  `json:"names"`         // the first few that it has served
 	User     string    `json:"user"`
-	Address  string    `json:"address"`
+	Address  string    `json:"address"` // the one that answered
 	Port     int       `json:"port"`
-	HostKey  string    `json:"host_key"`
+	HostKey  string    `json:"host_key"` // its SHA256 fingerprint
 	Since    time.Time `json:"since"`
 	Sessions int       `json:"sessions"` // open now
 	Served   int       `json:"served"`   // sessions since the login

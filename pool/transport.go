@@ -20,7 +20,8 @@ type Stream interface {
 	CloseWrite() error
 }
 
-// Tunnel returns a byte pipe to hop's SSH port. It logs in to the jump hosts, but not to hop.
+// Tunnel returns a byte pipe to hop's SSH port. It logs in to the jump hosts, but not to hop. The
+// jump hosts stay connected until the pipe is closed.
 func (p *Pool) Tunnel(ctx context.Context, hop *resolver.Hop, who Asker) (Stream, error) {
 	var stream Stream
 	err := tryAddresses(ctx, hop, func(address string) error {

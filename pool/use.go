@@ -12,7 +12,7 @@ import (
 type Use struct {
 	Hop     *resolver.Hop
 	Address string // the one that answered
-	// Connection is as in Status. It is zero, and HostKey empty, for the far end of a tunnel.
+	// Connection and HostKey are the ID and HostKey of a [Status]. They are zero for the far end of a tunnel.
 	Connection int
 	HostKey    string
 	// Reused is false the first time that anyone is told of a connection.

@@ -13,21 +13,25 @@ import (
 	"github.com/pinhop/pinhop/resolver"
 )
 
-// Client makes requests to the daemon on behalf of a caller, and starts the daemon if need be.
+// Client makes requests to the daemon on behalf of a caller, and starts the daemon if need be. It holds no
+// connection between requests, and is safe for concurrent use if its Asker is.
 type Client struct {
+	// Caller decides the configuration, and which daemon is asked. See [config.Self].
 	Caller config.Caller
-	// Asker gets the daemon's questions and warnings.
+	// Asker gets the daemon's questions and warnings. Only its Ask and Warn count.
 	Asker pool.Asker
-	// Program is the pinhop binary to start as the daemon. The default is the running program.
+	// Program is started as `PROGRAM daemon --on-demand SOCKET` if no daemon is listening. The default is
+	// the running program, so any other than pinhop sets it to pinhop's path, or calls [Serve] itself.
 	Program string
 }
 
 // Command is a line for a host's login shell. Any of its streams may be nil.
 type Command struct {
+	// Name is a host of the caller's inventory.
 	Name string
 	// DelegatedBy is the play's host, if Name is a delegate. The guards on delegation then apply.
 	DelegatedBy string
-	// Ticket, in place of a name, is a route that a task holds.
+	// Ticket, in place of a name, is a route that a task holds. See [Client.Hold].
 	Ticket string
 
 	Line           string
@@ -44,7 +48,9 @@ func (c *Client) Start(ctx context.Context) error {
 	return conn.Socket.Close()
 }
 
-// Run returns a command's exit status. It does not wait for a read of Stdin that is under way.
+// Run runs a command without a terminal, and returns its exit status. A status other than zero is no error.
+// After an error the command may or may not have run; it is never sent twice. Run does not wait for a read
+// of Stdin that is under way.
 func (c *Client) Run(ctx context.Context, cmd Command) (int, error) {
 	req := wire.Request{Op: wire.Run, Name: cmd.Name, DelegatedBy: cmd.DelegatedBy, Ticket: cmd.Ticket, Command: []byte(cmd.Line), TTY: "never"}
 	result, err := c.request(ctx, req, streams{in: cmd.Stdin, out: cmd.Stdout, errors: cmd.Stderr})
@@ -61,14 +67,14 @@ func (c *Client) Pinned(ctx context.Context, name string, port int, in io.Reader
 	return err
 }
 
-// ControlPaths is what the ssh-config block says about its ControlPaths.
+// ControlPaths is what the block that `pinhop ssh-config` writes says about its ControlPaths.
 type ControlPaths struct {
 	Prefix  string   // that they all start with
 	Program string   // the path by which the block starts pinhop
 	Env     []string // what it adds to each client's environment
 }
 
-// Multiplex is Pinned for ssh's own child, and has the daemon serve that ssh's ControlPath from then on.
+// Multiplex is [Client.Pinned] for ssh's own child, and has the daemon serve that ssh's ControlPath from then on.
 func (c *Client) Multiplex(ctx context.Context, name string, port int, paths ControlPaths, in io.Reader, out io.Writer) error {
 	_, err := c.request(ctx, wire.Request{Op: wire.Pinned, Name: name, Port: port, Control: new(wire.Control(paths))}, streams{in: in, out: out})
 	return err

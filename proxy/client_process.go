@@ -26,7 +26,8 @@ func (c *Client) Borrow(ctx context.Context, t Task, key, line string, terminal 
 	return &Process{conn: conn, note: m.Lent.Note}, nil
 }
 
-// A Process is borrowed until Park or Close. Write and Close may be called during Receive.
+// A Process is a command on a host, such as a shell, that can serve one task after another. It comes
+// from [Client.Borrow], and is borrowed until Park or Close. Write and Close may be called during Receive.
 type Process struct {
 	conn   *wire.Conn
 	note   []byte
@@ -39,6 +40,7 @@ func (p *Process) Note() []byte { return p.note }
 // Status returns the exit status, once Receive has returned io.EOF.
 func (p *Process) Status() int { return p.status }
 
+// Write sends data to the standard input of the process.
 func (p *Process) Write(data []byte) (int, error) { return p.conn.Writer(wire.Input).Write(data) }
 
 // Receive returns the next output, which is good until the next call, or io.EOF if the process has exited.

@@ -10,11 +10,13 @@ import (
 
 // Task is work for one host, within a run that holds its own inventory.
 type Task struct {
-	// RunID is secret, and equal for the tasks that may share processes.
+	// RunID is a random secret of the caller's choice, and equal for the tasks that may share processes.
+	// End the run with [Client.Leave].
 	RunID string
-	// Name and DelegatedBy are as in Command.
+	// Name and DelegatedBy are as in [Command].
 	Name, DelegatedBy string
-	Inventory         resolver.Inventory
+	// Inventory, if set, is asked for the hosts and their variables, in place of the configured one.
+	Inventory resolver.Inventory
 	// Title and Source are the task's name and place, for the ledger. They must hold nothing secret.
 	Title, Source string
 	// Tally, if it and Title are set, is told what each request came to.
@@ -24,8 +26,8 @@ type Task struct {
 // Tally is what one request came to. Host and HostKey, a fingerprint, are empty unless one was reached.
 type Tally struct {
 	Host, HostKey string
-	Logins        int
-	Refused       bool
+	Logins        int  // made for this request, those to jump hosts included
+	Refused       bool // by a guard
 }
 
 func (t Task) streams() streams { return streams{inventory: t.Inventory, tally: t.Tally} }
@@ -54,7 +56,7 @@ func (c *Client) Hold(ctx context.Context, t Task) (ticket string, release func(
 	return m.Result.Ticket, func() { conn.Socket.Close() }, nil
 }
 
-// Leave ends the processes that a run has parked. It starts no daemon.
+// Leave ends the processes that a run has parked, and lets go of the logins that were kept for it. It starts no daemon.
 func (c *Client) Leave(ctx context.Context, runID string) error {
 	socket, err := Socket(c.Caller)
 	if err != nil {

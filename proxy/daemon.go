@@ -1,8 +1,17 @@
-// Package proxy is the daemon, its doors, and the client that the commands use. It may import pool
-// and resolver.
+// Package proxy is pinhop's daemon, which keeps connections for many processes, and its client. A program
+// that shares its connections with no other needs only the packages resolver and pool.
 //
-// The daemon serves one user on a Unix socket. Every request brings its own folder, environment and
-// configuration, so the daemon's own decide nothing.
+// [Serve] runs the daemon for one user on a Unix socket. A [Client] starts one on demand. Every request
+// brings its own folder, environment and configuration, so the daemon's own decide nothing.
+//
+// A request comes in by one of four doors:
+//
+//   - the API, for [Client.Run] and for the methods that take a [Task];
+//   - the tunnel, [Client.Tunnel], which carries bytes to a host's SSH port and leaves the login to its client;
+//   - the pinned door, [Client.Pinned], at which the daemon is ssh's server, and relays its sessions and forwards;
+//   - a ControlPath, which [Client.Multiplex] has the daemon serve as OpenSSH's master would.
+//
+// The package may import config, resolver, pool, and the internal packages that neither run nor wrap playbooks.
 package proxy
 
 import (
@@ -48,7 +57,7 @@ type daemon struct {
 }
 
 // Serve runs the daemon on a socket in a private folder, until ctx ends, a client stops it, or,
-// with exitWhenIdle, it has had no client and no connection for a few seconds.
+// with exitWhenIdle, it has had no client and no connection for a few seconds. Clients look for it at [Socket].
 func Serve(ctx context.Context, socket string, exitWhenIdle bool) error {
 	lock, err := tryLock(beside(socket, ".lock"))
 	if errors.Is(err, errLocked) {

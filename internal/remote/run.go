@@ -1,5 +1,5 @@
 // Package remote runs commands and moves files on the host that a route leads to, entering its
-// container if it has one. It may import pool and resolver.
+// container if it has one. It may import pool, resolver, fault, pump, textfile and words.
 package remote
 
 import (

@@ -1,5 +1,5 @@
 // Package wire is what the daemon and its clients say to each other. The Python in wrap speaks it
-// too. It may import config, resolver and pool, for the values that travel.
+// too. It may import fault, and config, rules, resolver and pool for the values that travel.
 //
 // A connection carries one request:
 //
@@ -10,7 +10,7 @@
 //	daemon: Output and Errors, and at last Result or Failure
 //
 // A tunnel's client meets Ready with Raw, after which the socket carries the tunnel's own bytes.
-// A request to lend a process has Lent in place of Ready, and its client may end it with Park.
+// A request to Lend a process, or for a Module, has Lent in place of Ready, and its client may end it with Park.
 // A client cancels its request by closing the socket.
 package wire
 

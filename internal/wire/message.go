@@ -47,12 +47,12 @@ const (
 	Put      Op = "put"
 	Fetch    Op = "fetch"
 	Reset    Op = "reset"
-	Hold     Op = "hold"  // log in, and lend the route under a ticket until the client leaves
-	Ahead    Op = "ahead" // log in for a task that is still to come
-	Lend     Op = "lend"  // a process that the run has parked under Key, or else Command, newly started
+	Hold     Op = "hold"   // log in, and lend the route under a ticket until the client leaves
+	Ahead    Op = "ahead"  // log in for a task that is still to come
+	Lend     Op = "lend"   // a process that the run has parked under Key, or else Command, newly started
 	Module   Op = "module" // Lend, for one command whose client sends its Result before it parks the process
-	Leave    Op = "leave" // end the processes that the run has parked, and keep no login for it
-	Judge    Op = "rules" // hold Hosts to the inventory rules
+	Leave    Op = "leave"  // end the processes that the run has parked, and keep no login for it
+	Judge    Op = "rules"  // hold Hosts to the inventory rules
 	Status   Op = "status"
 	Stop     Op = "stop"
 )
