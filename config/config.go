@@ -1,68 +1,19 @@
 // Package config reads pinhop.yaml and the Ansible settings that bear on connections, and says
-// where sockets and state live. It may import only pinhop's text and value packages.
+// where sockets and state live.
+//
+// Start with a [Caller], most often from [Self], and give it to [Load]. The [Config] that comes back is what
+// the package resolver needs to turn a name into a route.
+//
+// Of pinhop's packages, it may import only fault, textfile, value and ini.
 package config
 
 import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/pinhop/pinhop/internal/fault"
 )
-
-// Caller is the process on whose behalf the configuration is read. The daemon serves many, so
-// nothing is ever taken from its own folder or environment.
-type Caller struct {
-	Dir         string   `json:"dir"` // absolute
-	Env         []string `json:"env"`
-	ConfigFile  string   `json:"config,omitempty"`      // --config
-	Inventories []string `json:"inventories,omitempty"` // -i
-	// VaultIDs are --vault-id and its kin, each as [LABEL@]FILE or [LABEL@]prompt.
-	VaultIDs []string `json:"vault_ids,omitempty"`
-	// Wary is set when Dir may be a stranger's, so that what is found through it is not Trusted.
-	Wary bool `json:"wary,omitempty"`
-}
-
-// Self returns the running process as a Caller. After an error, that has all but its folder.
-func Self() (Caller, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return Caller{Env: os.Environ()}, fault.New("cannot tell the current folder: %v", err)
-	}
-	return Caller{Dir: dir, Env: os.Environ()}, nil
-}
-
-// Getenv returns the caller's value of an environment variable, or "".
-func (c Caller) Getenv(name string) string {
-	text, _ := c.LookupEnv(name)
-	return text
-}
-
-// LookupEnv is Getenv that also says whether the variable is set.
-func (c Caller) LookupEnv(name string) (string, bool) {
-	for i := len(c.Env) - 1; i >= 0; i-- {
-		if key, text, _ := strings.Cut(c.Env[i], "="); key == name {
-			return text, true
-		}
-	}
-	return "", false
-}
-
-// LastingEnv returns the environment, sorted, without what varies from one shell, terminal or run to the next.
-func (c Caller) LastingEnv() []string {
-	names := strings.Fields(`_ PWD OLDPWD SHLVL TERM COLORTERM COLUMNS LINES LS_COLORS PS1 GPG_TTY WINDOWID STY WINDOW
-		SSH_TTY SSH_CLIENT SSH_CONNECTION INVOCATION_ID JOURNAL_STREAM ANSIBLE_BECOME_PLUGINS ANSIBLE_CALLBACK_PLUGINS GIT_PROTOCOL`)
-	prefixes := strings.Fields(`PINHOP_WRAP TERM_ TMUX XDG_SESSION_ ITERM_ KITTY_ VSCODE_ GNOME_TERMINAL_ KONSOLE_ WEZTERM_`)
-	lasting := slices.DeleteFunc(slices.Clone(c.Env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(names, name) || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
-	})
-	slices.Sort(lasting)
-	return lasting
-}
 
 // File is a file that the configuration names. For an inventory given as a list of hosts, Path is
 // empty and Name is the list.
@@ -80,17 +31,23 @@ type Config struct {
 	Caller Caller
 	File   File // pinhop.yaml; zero if there is none
 
+	// Inventories are the caller's, else those of pinhop.yaml, else Ansible's.
 	Inventories []File
 	// FileNamesInventory says that Inventories are those of pinhop.yaml.
 	FileNamesInventory bool
 	// InventoryCache is how long the output of an inventory script or plugin is used again.
 	InventoryCache time.Duration
-	HostsFiles     []File
-	Domains        []string
-	DNS            DNS
-	Allow          []string
-	IdleTimeout    time.Duration
-	Rules          []File
+	// HostsFiles give names their addresses, in the format of /etc/hosts.
+	HostsFiles []File
+	// Domains are those with or without which a name means the same host. They are in lower case.
+	Domains []string
+	DNS     DNS
+	// Allow holds those of [Guards] that only warn.
+	Allow []string
+	// IdleTimeout is how long a connection that nobody uses stays open.
+	IdleTimeout time.Duration
+	// Rules are the files of inventory rules.
+	Rules []File
 	// Pins is the file in which the project keeps its pins. It is zero if they are in the state folder.
 	Pins File
 	// CheckIgnores are the kinds of warning that `pinhop check` leaves out.
@@ -103,12 +60,14 @@ type Config struct {
 
 // DNS says how names are looked up once the hosts files have no answer.
 type DNS struct {
-	Never   bool
+	Never   bool             // no name server is asked
 	Servers []netip.AddrPort // empty: those of resolv.conf
-	Prefer  []netip.Prefix
+	Prefer  []netip.Prefix   // networks whose addresses come first
 }
 
-// Load finds and reads the configuration that applies to caller.
+// Load finds and reads the configuration that applies to caller. Its pinhop.yaml is the caller's
+// ConfigFile, else $PINHOP_CONFIG, else the one in the caller's folder, else the one in
+// $XDG_CONFIG_HOME/pinhop. There need be none. Load does not read the inventories.
 func Load(caller Caller) (*Config, error) {
 	c := &Config{Caller: caller, IdleTimeout: time.Minute, InventoryCache: 5 * time.Minute}
 	c.MaxOutput, c.MaxFetch = 256<<20, 16<<30
@@ -168,14 +127,6 @@ func (f File) orHostList(written string) File {
 		return File{Name: written, Trusted: true}
 	}
 	return f
-}
-
-// ExpandHome replaces a leading ~ with the caller's $HOME.
-func (c Caller) ExpandHome(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		return c.home() + path[1:]
-	}
-	return path
 }
 
 func exists(path string) bool {

@@ -133,3 +133,17 @@ func TestWaryCallerTrustsOnlyWhatItDidNotFindThroughItsFolder(t *testing.T) {
 	cfg = load(b, caller)
 	equal(b, []any{cfg.Inventories[0].Trusted, cfg.Caller.Dir, cfg.Ansible.Settings()}, "[true <home>/fleet []]")
 }
+
+func TestProjectOfARelativePath(t *testing.T) {
+	b := testbed.New(t)
+	b.Write("site/ansible.cfg", "")
+	equal(b, b.Caller().Project("site/stage/hosts"), "<dir>/site")
+	equal(b, config.Caller{}.Project("hosts"), ".") // as after Self has failed
+}
+
+func TestLastingEnvHasOnlyTheValuesThatCount(t *testing.T) {
+	env := []string{"PROFILE=test", "TERM=xterm", "HOME=/home/me", "PROFILE=live"}
+	if got := fmt.Sprint(config.Caller{Env: env}.LastingEnv()); got != "[HOME=/home/me PROFILE=live]" {
+		t.Errorf("got %s", got)
+	}
+}
