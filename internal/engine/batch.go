@@ -14,10 +14,12 @@ func (p *play) runBatch(batch []*host) (goOn bool) {
 	lost := func(h *host) bool { return h.failed || h.unreachable }
 	fresh := !slices.ContainsFunc(batch, lost)
 	p.batch, p.failures = batch, 0
-	clear(p.lists)
+	delete(p.lists, "ansible_play_batch")
+	delete(p.lists, "play_hosts")
 	p.offerAfresh()
 	start := report.Event{Kind: report.PlayStart, Text: p.name}
 	for _, h := range batch {
+		p.listsStale = p.listsStale || h.doomed != h.failed
 		h.progress = progress{
 			doomed: h.failed, ended: h.failed,
 			notices: map[string]bool{}, due: map[handlerKey]bool{}, begun: map[string]bool{}, finished: map[string]bool{},
@@ -25,6 +27,10 @@ func (p *play) runBatch(batch []*host) (goOn bool) {
 		if !lost(h) {
 			start.Hosts = append(start.Hosts, h.name)
 		}
+	}
+	if p.listsStale {
+		clear(p.lists)
+		p.listsStale = false
 	}
 	p.report(start)
 

@@ -79,7 +79,7 @@ func (d *directory) refresh() error {
 }
 
 func (d *directory) changedLocked() {
-	clear(d.layers)
+	d.layers = map[string][]layer{} // clear would take as long as the map has ever been large
 	d.listings = nil
 	d.edition++
 }

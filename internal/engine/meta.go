@@ -48,7 +48,7 @@ func (w walk) act(action string, t *playbook.Task, hosts []*host) {
 	case "flush_handlers":
 		w.flush(hosts)
 	case "end_host":
-		w.each(hosts, func(h *host) { h.ended, h.doomed = true, true })
+		w.each(hosts, func(h *host) { h.ended, h.doomed, w.listsStale = true, true, true })
 	case "end_role":
 		w.each(hosts, func(h *host) { h.leaving = t.Role })
 	case "end_batch", "end_play":
@@ -56,7 +56,7 @@ func (w walk) act(action string, t *playbook.Task, hosts []*host) {
 	case "clear_host_errors":
 		w.each(w.batch, func(h *host) {
 			h.ended = h.ended || h.failed && h.doomed
-			h.failed, h.unreachable = false, false
+			h.failed, h.unreachable, w.listsStale = false, false, true
 		})
 		w.each(w.batch[:1], func(*host) { w.failures = 0 })
 	case "clear_facts":

@@ -38,6 +38,7 @@ type play struct {
 	mu         sync.Mutex
 	all, batch []*host
 	lists      map[string]any // the variables that list hosts, until one fails
+	listsStale bool           // from the next batch on
 	handlers   [][]*handler
 	throttles  map[value.Pos]chan struct{}
 	// failures counts the hosts of the batch for max_fail_percentage. Broken is set when there are too many, and over by end_play.
@@ -249,7 +250,7 @@ func (p *play) hostList(name string) any {
 				names = append(names, h.name)
 			}
 		}
-		p.lists[name] = value.Names(names)
+		p.lists[name] = value.Roster(names)
 	}
 	return p.lists[name]
 }

@@ -53,6 +53,7 @@ func (v *View) Join(name, group string, parents []string) (changed bool, err err
 	if !v.Has(name) { // the implicit localhost
 		h, _ := v.host(name)
 		v.addHost(v.groups["all"], name).vars = h.vars
+		v.members = nil
 	}
 	g, groups := v.group(group), len(v.order)
 	regrouped := len(g.parents) == 0 && g.Name != "all"
@@ -65,10 +66,17 @@ func (v *View) Join(name, group string, parents []string) (changed bool, err err
 	}
 	h, ungrouped := v.hosts[name], v.groups["ungrouped"]
 	if changed = !slices.Contains(h.in.groups, g); changed && g != ungrouped && g.Name != "all" && slices.Contains(h.in.groups, ungrouped) {
-		ungrouped.Hosts = slices.DeleteFunc(slices.Clone(ungrouped.Hosts), func(other string) bool { return other == name })
+		if i := slices.Index(ungrouped.Hosts, name); i == 0 { // as when group_by goes through them in order
+			ungrouped.Hosts = ungrouped.Hosts[1:]
+		} else if i > 0 {
+			ungrouped.Hosts = slices.Concat(ungrouped.Hosts[:i], ungrouped.Hosts[i+1:])
+		}
+		v.members.forget(ungrouped)
 	}
-	v.addHost(g, name)
-	if v.members = nil; regrouped || len(v.order) > groups {
+	if v.addHost(g, name); changed {
+		v.members.forget(g)
+	}
+	if regrouped || len(v.order) > groups {
 		for _, other := range v.order {
 			other.depth = 0
 		}

@@ -145,9 +145,18 @@ type groupsScope struct {
 func (g *groupsScope) Get(name string) (value.Entry, bool, error) {
 	group := g.inv.groups[name]
 	if group != nil && g.members[name] == nil {
-		g.members[name] = value.Names(group.Members())
+		g.members[name] = value.Roster(group.Members())
 	}
 	return value.Entry{Key: name, Value: g.members[name]}, group != nil, nil
+}
+
+// forget drops the lists that depend on a group's own hosts. A nil one has none.
+func (g *groupsScope) forget(group *Group) {
+	if g != nil {
+		for _, above := range descend([]*Group{group}, func(g *Group) []*Group { return g.parents }) {
+			delete(g.members, above.Name)
+		}
+	}
 }
 
 func (g *groupsScope) Names() ([]string, error) {

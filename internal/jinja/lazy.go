@@ -124,6 +124,10 @@ func (l *lazy) force() any {
 		}
 		l.value = m
 	case *value.List:
+		if names, marked := raw.Plain(); names != nil {
+			l.value, r.tainted = names, r.tainted || marked
+			break
+		}
 		list := value.ListOf(raw.Items)
 		for i, item := range raw.Items {
 			if r.spend(1); !inert(item) {

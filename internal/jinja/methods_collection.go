@@ -11,7 +11,7 @@ var dictMethods = newTable("method", nil)
 func init() {
 	reading := builtins{
 		"index(self~, x)": func(a *args) any {
-			i := a.indexOf(a.list(0), a.v[1])
+			i := a.placeIn(a.v[0], a.v[1])
 			a.require(i >= 0, "the item is not there")
 			return i
 		},

@@ -51,7 +51,19 @@ func (r *run) contains(container, item any) bool {
 		_, has := r.ownItem(container, item)
 		return has
 	}
-	return r.indexOf(r.items(container), item) >= 0
+	return r.placeIn(container, item) >= 0
+}
+
+// placeIn is indexOf, but need not search a list of hosts.
+func (r *run) placeIn(sequence, item any) int {
+	if list, isList := sequence.(*value.List); isList {
+		if name, isText := item.(string); isText {
+			if index, known := list.Place(name); known {
+				return index
+			}
+		}
+	}
+	return r.indexOf(r.items(sequence), item)
 }
 
 func (r *run) indexOf(items []any, item any) int {

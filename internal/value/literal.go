@@ -19,7 +19,7 @@ func ParseLiteral(text string) any {
 	if ok && p.take(",") {
 		var more []any
 		more, ok = p.items("", 0)
-		v = &List{append([]any{v}, more...)}
+		v = &List{Items: append([]any{v}, more...)}
 	}
 	if !ok || !p.take("") {
 		return text
@@ -52,7 +52,7 @@ func (p *literalParser) value(depth int) (any, bool) {
 		return nil, true
 	case p.take("["):
 		items, ok := p.items("]", depth)
-		return &List{items}, ok
+		return &List{Items: items}, ok
 	case p.take("("):
 		return p.tuple(depth)
 	case p.take("{"):
@@ -87,7 +87,7 @@ func (p *literalParser) tuple(depth int) (any, bool) {
 		return first, ok && p.take(")")
 	}
 	more, ok := p.items(")", depth)
-	return &List{append([]any{first}, more...)}, ok
+	return &List{Items: append([]any{first}, more...)}, ok
 }
 
 func (p *literalParser) dict(depth int) (any, bool) {
@@ -99,7 +99,7 @@ func (p *literalParser) dict(depth int) (any, bool) {
 		} else if !p.take(":") { // a set, which Ansible shows as a list
 			p.take(",")
 			more, ok := p.items("}", depth)
-			return &List{append([]any{key}, more...)}, ok && m.Len() == 0
+			return &List{Items: append([]any{key}, more...)}, ok && m.Len() == 0
 		}
 		v, ok := p.value(depth + 1)
 		if !ok {

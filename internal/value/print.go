@@ -92,7 +92,7 @@ func Repr(v any) string {
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	case Tuple:
-		inner := Repr(&List{v})
+		inner := Repr(&List{Items: v})
 		if inner = inner[1 : len(inner)-1]; len(v) == 1 {
 			inner += ","
 		}

@@ -19,11 +19,14 @@ type Unsafe string
 type Vaulted string
 
 // List is a pointer type because templates change lists in place.
-type List struct{ Items []any }
+type List struct {
+	Items  []any
+	roster *roster
+}
 
 // ListOf returns a list of these items.
 func ListOf[T any](items []T) *List {
-	list := &List{make([]any, len(items))}
+	list := &List{Items: make([]any, len(items))}
 	for i, item := range items {
 		list.Items[i] = item
 	}
@@ -109,7 +112,7 @@ func Convert(v any, leaf func(any) any) any {
 	for i, item := range items {
 		converted[i] = Convert(item, leaf)
 	}
-	return &List{converted}
+	return &List{Items: converted}
 }
 
 // Name returns a name or a path as a value that is never rendered. Most are so plain that they need no mark for that,
@@ -123,7 +126,7 @@ func Name(text string) any {
 
 // Names returns a list with the Name of each text.
 func Names(texts []string) *List {
-	list := &List{make([]any, len(texts))}
+	list := &List{Items: make([]any, len(texts))}
 	for i, text := range texts {
 		list.Items[i] = Name(text)
 	}

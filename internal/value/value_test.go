@@ -98,7 +98,7 @@ func anyValue(depth int) *rapid.Generator[any] {
 	}
 	if depth > 0 {
 		inner := anyValue(depth - 1)
-		kinds = append(kinds, rapid.Map(rapid.SliceOfN(inner, 0, 4), func(items []any) any { return &List{items} }), rapid.Custom(func(t *rapid.T) any {
+		kinds = append(kinds, rapid.Map(rapid.SliceOfN(inner, 0, 4), func(items []any) any { return &List{Items: items} }), rapid.Custom(func(t *rapid.T) any {
 			m := new(Map)
 			for _, key := range rapid.SliceOfN(text, 0, 4).Draw(t, "keys") {
 				m.Put(key, inner.Draw(t, "value"))

@@ -155,7 +155,7 @@ func (c *converter) convert(n *yaml.Node, depth int) (v any, err error) {
 	case yaml.AliasNode:
 		v, err = c.alias(n, depth)
 	case yaml.SequenceNode:
-		list := &List{make([]any, len(n.Content))}
+		list := &List{Items: make([]any, len(n.Content))}
 		for i := 0; i < len(n.Content) && err == nil; i++ {
 			list.Items[i], err = c.convert(n.Content[i], depth+1)
 		}
