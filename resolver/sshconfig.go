@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"os/exec"
 	"os/user"
@@ -105,12 +104,12 @@ func (j *job) sshConfig(host string, args *sshArgs) (sshValues, error) {
 	if ssh == "" {
 		return j.withoutSSH(host, args)
 	}
-	line := fmt.Sprintf("%q %q", ssh, argv)
+	line := newCommandLine(ssh, argv)
 	if values, found := j.common.valuesFor(line, host); found {
 		return values, nil
 	}
-	return j.sshConfigs.Get(line+host, func(read *stamp.Set) (sshValues, error) {
-		defer j.common.takeTurn(line)()
+	return j.sshConfigs.Get(line.exact+host, func(read *stamp.Set) (sshValues, error) {
+		defer j.common.takeTurn(line.general)()
 		if values, found := j.common.valuesFor(line, host); found {
 			read.Volatile()
 			return values, nil
@@ -129,6 +128,7 @@ func (j *job) sshConfig(host string, args *sshArgs) (sshValues, error) {
 		}
 		read.Add(ssh)
 		read.Add(filepath.Join(j.sshHome(), ".ssh/config"))
+		read.Add("/etc/ssh/ssh_config")
 		if varies.MatchString(strings.Join(argv, "\n")) {
 			read.Volatile()
 		}
@@ -142,7 +142,11 @@ func (j *job) sshConfig(host string, args *sshArgs) (sshValues, error) {
 			key = strings.ToLower(key)
 			values[key] = append(values[key], text)
 		}
-		if len(texts) > 0 && treatsHostsAlike(ssh) { // without the former, ssh has not said what it read
+		// An ssh that has given neither a file nor its version may have been kept from saying what it read.
+		if hosts, logins := treatsAlike(ssh); hosts && (len(texts) > 0 || strings.Contains(stderr.String(), "OpenSSH_")) {
+			if !logins {
+				line.general = line.exact
+			}
 			j.common.learn(line, host, values, append(texts, argv...), read)
 		}
 		return values, nil
