@@ -93,7 +93,7 @@ func (p *Pool) startAhead(id identity, hop *resolver.Hop, creds *credentials, wh
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	at := serverOf(hop)
-	if p.ctx.Err() != nil || p.groups[id] != nil || p.rejections[at] != nil || p.reachesLocked(at) {
+	if p.ctx.Err() != nil || p.groups[id] != nil || p.rejections[at] != nil || p.reached[at] > 0 {
 		return nil
 	}
 	quiet := *hop
@@ -101,6 +101,7 @@ func (p *Pool) startAhead(id identity, hop *resolver.Hop, creds *credentials, wh
 	g, done := p.groupLocked(id), make(chan struct{})
 	d := &dial{group: g, hop: hop, ahead: true, joined: make(chan struct{})}
 	g.dial, p.unclaimed[at] = d, d
+	p.reachLocked(hop, 1)
 	p.running.Go(func() {
 		defer close(done)
 		c, err := p.connect(context.WithValue(p.ctx, aheadKey{}, true), &quiet, creds, Asker{Warn: who.Warn, Run: who.Run})
@@ -111,14 +112,12 @@ func (p *Pool) startAhead(id identity, hop *resolver.Hop, creds *credentials, wh
 	return done
 }
 
-// reachesLocked reports whether any identity has a connection to a server, or is making one.
-func (p *Pool) reachesLocked(at server) bool {
-	for _, g := range p.groups {
-		if g.dial != nil && serverOf(g.dial.hop) == at || len(g.conns) > 0 && serverOf(g.conns[0].hop) == at {
-			return true
-		}
+// reachLocked counts a connection to hop's server, or a dial, as it comes (1) or goes (-1).
+func (p *Pool) reachLocked(hop *resolver.Hop, change int) {
+	at := serverOf(hop)
+	if p.reached[at] += change; p.reached[at] == 0 {
+		delete(p.reached, at)
 	}
-	return false
 }
 
 func (p *Pool) endAhead(d *dial, c *conn, err error) {
@@ -131,6 +130,7 @@ func (p *Pool) endAhead(d *dial, c *conn, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	defer p.changedLocked(d.group)
+	p.reachLocked(d.hop, -1)
 	if d.conn, d.err, d.group.dial = c, err, nil; err != nil {
 		forgetLocked()
 		return

@@ -69,6 +69,7 @@ func (p *Pool) adoptLocked(g *group, c *conn) {
 	c.runs = map[string]time.Time{}
 	c.ctx, c.close = context.WithCancelCause(p.ctx)
 	g.conns = append(g.conns, c)
+	p.reachLocked(c.hop, 1)
 	p.restLocked(c, max(c.hop.Timing.Idle, time.Second)) // long enough for those who wait to take it
 
 	p.running.Go(func() {
@@ -81,6 +82,7 @@ func (p *Pool) adoptLocked(g *group, c *conn) {
 		c.retired = true
 		p.wakeLocked(c)
 		g.conns = slices.DeleteFunc(g.conns, func(other *conn) bool { return other == c })
+		p.reachLocked(c.hop, -1)
 		p.changedLocked(g)
 		p.mu.Unlock()
 		c.client.Close()

@@ -39,6 +39,7 @@ func (p *Pool) startDial(g *group, hop *resolver.Hop, creds *credentials) *dial 
 		c, err := p.connect(p.ctx, hop, creds, Asker{Ask: d.ask, Warn: d.warn, Run: d.runs()[0]})
 		p.mu.Lock()
 		defer p.mu.Unlock()
+		p.reachLocked(hop, -1)
 		if d.conn, d.err, g.dial = c, err, nil; err == nil {
 			p.adoptLocked(g, c)
 		} else {

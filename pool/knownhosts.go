@@ -31,15 +31,17 @@ const (
 	markerRevoked   = "@revoked"
 )
 
+// knownHostsFile is a file as it was at one time: the first so many lines of an index.
 type knownHostsFile struct {
-	entries []knownHost
-	revoked *revocations // in place of entries, for RevokedHostKeys
+	index   *knownIndex
+	lines   int
+	revoked *revocations // in place of those, for RevokedHostKeys
 }
 
 type knownHost struct {
 	marker     string
-	patterns   []string
-	salt, hash []byte // in place of patterns
+	names      []string // or patterns
+	salt, hash []byte   // in place of names
 	key        ssh.PublicKey
 	pos        value.Pos
 }
@@ -72,7 +74,7 @@ func (p *Pool) knownHostsFiles(keys resolver.HostKeys) ([]*knownHostsFile, error
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return nil, fault.At(name, "cannot read the known hosts: %v", textfile.Reason(err))
 			}
-			return parseKnownHosts(string(data), name), nil
+			return p.parseKnownHosts(data, name), nil
 		})
 		if err != nil {
 			return nil, err
@@ -92,50 +94,58 @@ func (p *Pool) knownHostsFiles(keys resolver.HostKeys) ([]*knownHostsFile, error
 	return append(files, list), nil
 }
 
-// parseKnownHosts passes over lines that it cannot read, as OpenSSH does.
-func parseKnownHosts(text, name string) *knownHostsFile {
-	file, pos := new(knownHostsFile), value.Pos{File: name}
-	for line := range strings.Lines(text) {
-		pos.Line++
-		entry, fields := knownHost{pos: pos}, strings.Fields(line)
-		if len(fields) > 0 && fields[0][0] == '@' {
-			entry.marker, fields = fields[0], fields[1:]
+// parseKnownHosts reads only what has been added to a file since the last time, if nothing else has changed.
+func (p *Pool) parseKnownHosts(data []byte, path string) *knownHostsFile {
+	if index, ok := p.knownIndexes.Get(path); ok {
+		if file := index.extend(data, path); file != nil {
+			return file
 		}
-		if len(fields) < 3 || fields[0][0] == '#' {
-			continue
-		}
-		blob, err := base64.StdEncoding.DecodeString(fields[2])
-		if err != nil {
-			continue
-		}
-		if entry.key, err = ssh.ParsePublicKey(blob); err != nil {
-			continue
-		}
-		if hashed, found := strings.CutPrefix(fields[0], "|1|"); found {
-			salt, hash, _ := strings.Cut(hashed, "|")
-			entry.salt, _ = base64.StdEncoding.DecodeString(salt) // a damaged hash matches nothing
-			entry.hash, _ = base64.StdEncoding.DecodeString(hash)
-		} else {
-			entry.patterns = strings.Split(onlyWildcards.Replace(strings.ToLower(fields[0])), ",")
-		}
-		file.entries = append(file.entries, entry)
 	}
+	index := newKnownIndex()
+	file := index.extend(data, path)
+	p.knownIndexes.Add(path, index)
 	return file
+}
+
+// parseKnownHost returns nil for a line that it cannot read, which OpenSSH passes over.
+func parseKnownHost(line string) *knownHost {
+	entry, fields := new(knownHost), strings.Fields(line)
+	if len(fields) > 0 && fields[0][0] == '@' {
+		entry.marker, fields = fields[0], fields[1:]
+	}
+	if len(fields) < 3 || fields[0][0] == '#' {
+		return nil
+	}
+	blob, err := base64.StdEncoding.DecodeString(fields[2])
+	if err != nil {
+		return nil
+	}
+	if entry.key, err = ssh.ParsePublicKey(blob); err != nil {
+		return nil
+	}
+	if hashed, found := strings.CutPrefix(fields[0], "|1|"); found {
+		salt, hash, _ := strings.Cut(hashed, "|")
+		entry.salt, _ = base64.StdEncoding.DecodeString(salt) // a damaged hash matches nothing
+		entry.hash, _ = base64.StdEncoding.DecodeString(hash)
+	} else {
+		entry.names = strings.Split(strings.ToLower(fields[0]), ",")
+	}
+	return entry
 }
 
 // onlyWildcards makes an OpenSSH pattern, where only * and ? are special, into one for path.Match.
 var onlyWildcards = strings.NewReplacer(`[`, `\[`, `\`, `\\`)
 
 func (e *knownHost) matches(name string) bool {
-	if e.patterns == nil {
+	if e.names == nil {
 		mac := hmac.New(sha1.New, e.salt)
 		mac.Write([]byte(name))
 		return hmac.Equal(mac.Sum(nil), e.hash)
 	}
 	matched := false
-	for _, pattern := range e.patterns {
+	for _, pattern := range e.names {
 		pattern, negated := strings.CutPrefix(pattern, "!")
-		if ok, _ := path.Match(pattern, name); ok && negated {
+		if ok, _ := path.Match(onlyWildcards.Replace(pattern), name); ok && negated {
 			return false
 		} else if ok {
 			matched = true
@@ -147,10 +157,8 @@ func (e *knownHost) matches(name string) bool {
 func matching(files []*knownHostsFile, name string) []*knownHost {
 	var found []*knownHost
 	for _, file := range files {
-		for i := range file.entries {
-			if entry := &file.entries[i]; entry.matches(name) {
-				found = append(found, entry)
-			}
+		if file.index != nil {
+			found = append(found, file.index.find(name, file.lines)...)
 		}
 	}
 	return found

@@ -20,7 +20,8 @@ type parking struct {
 }
 
 // Park sets aside a session whose process waits for more work, until Resume asks for its key. The pool
-// closes it when another request needs its slot, when its connection is reset, or after idle_timeout.
+// closes it when another request needs its slot, when its connection is reset, or after idle_timeout; and
+// at once if descriptors would run short.
 func (s *Session) Park(key string, owner any) {
 	p, c := s.pool, s.conn
 	p.mu.Lock()
@@ -30,7 +31,10 @@ func (s *Session) Park(key string, owner any) {
 	}
 	s.parking = &parking{key, owner, time.Now(), time.AfterFunc(max(c.idleFor, time.Second), func() { p.evict(s) })}
 	c.group.parked = append(c.group.parked, s)
-	if c.retired {
+	if c.hasDescriptor() {
+		p.parked++
+	}
+	if c.retired || c.hasDescriptor() && p.parked > p.maxParked {
 		p.evictLocked(s)
 	}
 	p.changedLocked(c.group)
@@ -75,10 +79,15 @@ func (p *Pool) unpark(id identity, hop *resolver.Hop, key string) (*Session, *pa
 
 func (s *Session) unparkLocked() {
 	if g := s.conn.group; s.parking != nil {
-		s.parking.timer.Stop()
+		if s.parking.timer.Stop(); s.conn.hasDescriptor() {
+			s.pool.parked--
+		}
 		s.parking, g.parked = nil, slices.DeleteFunc(g.parked, func(other *Session) bool { return other == s })
 	}
 }
+
+// hasDescriptor is false for a connection that is only a channel of its jump host's.
+func (c *conn) hasDescriptor() bool { return c.via == nil || c.master != nil }
 
 func (p *Pool) evict(s *Session) {
 	p.mu.Lock()

@@ -37,19 +37,22 @@ type Pool struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
-	keys       *keyring
-	knownHosts *stamp.Cache[*knownHostsFile]
-	pins       pinFiles
-	gates      gates
-	principals *stamp.Cache[string]
-	bySSH      *lru.Cache[identity, struct{}] // those whose logins take the system's ssh
+	keys         *keyring
+	knownHosts   *stamp.Cache[*knownHostsFile]
+	knownIndexes *lru.Cache[string, *knownIndex]
+	pins         pinFiles
+	gates        gates
+	principals   *stamp.Cache[string]
+	bySSH        *lru.Cache[identity, struct{}] // those whose logins take the system's ssh
 
-	maxIdle int
+	maxIdle, maxParked int
 
 	mu         sync.Mutex
 	groups     map[identity]*group
 	idle       *simplelru.LRU[*conn, struct{}]
-	logins     int // numbers the connections
+	logins     int            // numbers the connections
+	parked     int            // the sessions that each may be all that keeps a descriptor open
+	reached    map[server]int // how many connections and dials each has
 	rejections rejections
 	unclaimed  map[server]*dial // logins ahead, until their server has a session
 }
@@ -93,9 +96,10 @@ func New() *Pool {
 	p := &Pool{groups: map[identity]*group{}, keys: newKeyring(), knownHosts: stamp.NewCache[*knownHostsFile](64)}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.idle, _ = simplelru.NewLRU[*conn, struct{}](maxIdleConns+1, nil) // fails only for a size below one
-	p.maxIdle = min(maxIdleConns, descriptors.ForIdling())
+	p.maxIdle, p.maxParked = min(maxIdleConns, descriptors.ForIdling()), 2*descriptors.ForIdling()
 	p.bySSH, _ = lru.New[identity, struct{}](maxIdleConns)
-	p.unclaimed = map[server]*dial{}
+	p.knownIndexes, _ = lru.New[string, *knownIndex](64)
+	p.unclaimed, p.reached = map[server]*dial{}, map[server]int{}
 	p.principals, p.rejections = stamp.NewCache[string](16), rejections{}
 	return p
 }
@@ -198,6 +202,7 @@ func (p *Pool) takeOrDial(id identity, hop *resolver.Hop, creds *credentials, ru
 		(run == "" || !slices.ContainsFunc(usable, func(c *conn) bool { return c.attended }))
 	if g.dial == nil && rejected == nil && (len(usable) == 0 || mayGrow) {
 		g.dial = p.startDial(g, hop, creds)
+		p.reachLocked(hop, 1)
 	}
 	if g.dial == nil && len(g.parked) > 0 {
 		p.evictLocked(g.parked[0])
