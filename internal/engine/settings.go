@@ -5,20 +5,25 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/bridge"
+	"github.com/pinhop/pinhop/internal/descriptors"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/report"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
-// defaultForks is how many tasks run at once. A waiting host costs a goroutine, not a process as in Ansible.
-const defaultForks = 50
+// defaultForks is how many tasks run at once. A waiting host costs a goroutine, not a process as in Ansible; the
+// ceiling is for tasks that do run a process on the controller. The pool keeps each server within its own limits.
+func defaultForks(cores, descriptors int) int {
+	return max(1, min(max(50, 25*cores), 200, descriptors))
+}
 
 // settings are those of ansible.cfg and the environment that have no flag.
 type settings struct {
@@ -176,7 +181,7 @@ func (r *run) readSettings() (warnings []string, err error) {
 
 // readFlags fills in the options that the command line left out.
 func (r *run) readFlags(s *reader) {
-	r.Forks = cmp.Or(r.Forks, s.number("FORKS defaults.forks", 0), defaultForks)
+	r.Forks = cmp.Or(r.Forks, s.number("FORKS defaults.forks", 0), defaultForks(runtime.GOMAXPROCS(0), descriptors.ForIdling()/2))
 	r.Verbosity += s.number("VERBOSITY defaults.verbosity", 0)
 	r.Diff = r.Diff || s.flag("DIFF_ALWAYS diff.always", false)
 	r.ForceHandlers = r.ForceHandlers || s.flag("FORCE_HANDLERS defaults.force_handlers", false)
