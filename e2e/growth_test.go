@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,7 +23,10 @@ import (
 	"github.com/pinhop/pinhop/internal/testbed"
 )
 
-var growthHashed = flag.Bool("growth.hashed", false, "hash the names in known_hosts, so that each lookup has to try every line")
+var (
+	growthHashed = flag.Bool("growth.hashed", false, "hash the names in known_hosts, so that each lookup has to try every line")
+	growthNew    = flag.Bool("growth.new", false, "start without known_hosts, so that each login adds to it")
+)
 
 // rackVariable makes the test binary a rack: a process that serves some embedded hosts until its input ends. Thousands
 // in one process would run out of descriptors, and each of their commands would take longer to start.
@@ -185,6 +189,10 @@ func growth(bench *testing.B, hosts, rounds int) cost {
 		fmt.Fprintln(&marks, round, "NEXT")
 	}
 	b.Write("site.yml", play)
+	if *growthNew {
+		b.Write("<home>/known_hosts", "")
+		b.SSHConfig("StrictHostKeyChecking accept-new\nHashKnownHosts " + fmt.Sprint(*growthHashed))
+	}
 
 	c := measurePlay(b)
 	want := map[string]string{"db/all": all.String(), "db/marks": "", "bastion/marks": ""}
@@ -220,5 +228,98 @@ func BenchmarkGrowth(bench *testing.B) {
 			})
 			before = c
 		}
+	}
+}
+
+// writeSite writes an inventory of "db" and so many hosts in all, in groups of 100 with group_vars. Every tenth
+// has host_vars. Only db exists.
+func writeSite(b *bed, format string, hosts int) {
+	var text strings.Builder
+	group, host := "[g%d]\n", "%s ansible_host=%s rack=%d\n"
+	if format == "YAML" {
+		group, host = "g%d:\n  hosts:\n", "    %s:\n      ansible_host: %s\n      rack: %d\n"
+	}
+	for i := range hosts {
+		name, address := fmt.Sprint("host", i), fmt.Sprintf("127.0.%d.%d", 1+i/250, 1+i%250)
+		if i == hosts/2 {
+			name, address = "db", "<db>"
+		}
+		if i%100 == 0 {
+			fmt.Fprintf(&text, group, i/100)
+			b.Write(fmt.Sprintf("group_vars/g%d.yml", i/100), "ports: [80, 443]\nlimits: {files: 1024}")
+		}
+		if fmt.Fprintf(&text, host, name, address, i%40); i%10 == 0 || name == "db" {
+			b.Write("host_vars/"+name+".yml", "owner: "+name)
+		}
+	}
+	b.Write("hosts", text.String())
+}
+
+// BenchmarkStartUp gives the time for work on one host among 10, and among 10,000.
+func BenchmarkStartUp(bench *testing.B) {
+	const greeting = `pinhop connect "$0" </dev/null | grep -q ^SSH-`
+	for _, format := range []string{"INI", "YAML"} {
+		var beds []*bed
+		for _, hosts := range []int{10, 10_000} {
+			b := testbed.WithPinhop(bench)
+			b.Hosts("db")
+			writeSite(b, format, hosts)
+			b.Playbook("- hosts: all\n  gather_facts: false\n  tasks:\n    - mark: {{ owner }}")
+			b.Write("pinhop.yaml", "inventory: [hosts]")
+			b.Write("block", b.Run("pinhop", "ssh-config").Succeeds().Stdout+b.Read("<home>/ssh_config"))
+			beds = append(beds, b)
+		}
+		for _, c := range []struct {
+			name string
+			argv []string
+		}{
+			{"connect", []string{"sh", "-c", greeting, "db"}},
+			{"connect by address", []string{"sh", "-c", greeting, "<db>"}},
+			{"ssh", []string{"ssh", "db", "true"}},
+			{"play", []string{"pinhop", "play", "site.yml", "--limit", "db"}},
+		} {
+			for _, daemon := range []string{"cold", "warm"} {
+				bench.Run(format+"/"+c.name+"/"+daemon, func(bench *testing.B) { startUp(bench, beds, c.argv, daemon == "cold") })
+			}
+		}
+	}
+}
+
+// startUp runs a command in two beds in turn, and reports the medians.
+func startUp(bench *testing.B, beds []*bed, argv []string, cold bool) {
+	run := func(b *bed) float64 {
+		began := time.Now()
+		if said, err := b.Command(argv...).CombinedOutput(); err != nil {
+			bench.Fatalf("%v\n%s", err, said)
+		}
+		return time.Since(began).Seconds() * 1000
+	}
+	for _, b := range beds {
+		if b.SSHConfig(""); argv[0] == "ssh" {
+			b.Write("<home>/ssh_config", b.Read("block"))
+		}
+		b.Write("<hosts>/db/marks", "")
+	}
+	time.Sleep(50 * time.Millisecond) // what is read from a file that has only just changed is not kept
+	run(beds[0])
+	run(beds[1])
+	var took [2][]float64
+	for bench.Loop() {
+		for i, b := range beds {
+			if cold {
+				b.Run("pinhop", "stop").Succeeds()
+			}
+			took[i] = append(took[i], run(b))
+		}
+	}
+	for i, b := range beds {
+		if got := strings.Count(b.Read("<hosts>/db/marks"), "db"); argv[1] == "play" && got != bench.N+1 {
+			bench.Errorf("db has %d marks from %d runs", got, bench.N+1)
+		}
+		slices.Sort(took[i])
+	}
+	few, many := took[0][bench.N/2], took[1][bench.N/2]
+	for unit, n := range map[string]float64{"ns/op": 0, "ms-10": few, "ms-10000": many, "x-time": many / few} {
+		bench.ReportMetric(n, unit)
 	}
 }
