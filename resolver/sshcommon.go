@@ -8,13 +8,13 @@ import (
 	"net/netip"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/sshblock"
 	"github.com/pinhop/pinhop/internal/stamp"
 )
@@ -53,7 +53,7 @@ func newCommandLine(ssh string, argv []string) commandLine {
 		if unquoted, found := strings.CutPrefix(text, `"`); found && strings.HasSuffix(unquoted, `"`) {
 			text = strings.TrimSuffix(unquoted, `"`)
 		}
-		if n, err := strconv.ParseUint(text, 10, 16); key == "port" && err == nil && n > 0 && text[0] != '0' || key == "user" && plainName.MatchString(text) {
+		if n, err := strconv.ParseUint(text, 10, 16); key == "port" && err == nil && n > 0 && text[0] != '0' || key == "user" && plainName().MatchString(text) {
 			line.own[key], blanked[i] = []string{text}, key
 		}
 	}
@@ -96,14 +96,14 @@ func (c *commonSettings) takeTurn(line string) (done func()) {
 }
 
 var (
-	configLine = regexp.MustCompile(`(?m)^[ \t]*"?(\w+)"?[ \t=]+(.*?)[ \t\r]*$`)
+	configLine = lazyregexp.New(`(?m)^[ \t]*"?(\w+)"?[ \t=]+(.*?)[ \t\r]*$`)
 	// byHost matches the tokens that stand for the host, and byLogin those for its port and user.
-	byHost  = regexp.MustCompile(`%[Chknj]`)
-	byLogin = regexp.MustCompile(`%[pr]`)
+	byHost  = lazyregexp.New(`%[Chknj]`)
+	byLogin = lazyregexp.New(`%[pr]`)
 	// leftAsWritten are the options whose tokens `ssh -G` does not expand, or that pinhop has no use for.
 	leftAsWritten = []string{"proxycommand", "identityfile", "certificatefile", "controlpath", "localcommand"}
 	// plainName matches a name that ssh cannot take for another spelling of an address.
-	plainName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9._-]*$`)
+	plainName = lazyregexp.New(`^[A-Za-z][A-Za-z0-9._-]*$`)
 )
 
 // learn keeps ssh's answer for host, if nothing in texts, the files and arguments that it read, could make it another's.
@@ -116,9 +116,9 @@ func (c *commonSettings) learn(line commandLine, host string, values sshValues, 
 	}
 	for _, text := range texts {
 		applies := true // to the hosts that are not singled out; an included file starts as if it did
-		for _, match := range configLine.FindAllStringSubmatch(text, -1) {
+		for _, match := range configLine().FindAllStringSubmatch(text, -1) {
 			key, written := strings.ToLower(match[1]), strings.ToLower(match[2])
-			if applies && byLogin.MatchString(match[2]) && !slices.Contains(leftAsWritten, key) {
+			if applies && byLogin().MatchString(match[2]) && !slices.Contains(leftAsWritten, key) {
 				holdsFor = line.exact
 			}
 			switch {
@@ -132,7 +132,7 @@ func (c *commonSettings) learn(line commandLine, host string, values sshValues, 
 				}
 				applies = slices.Contains(strings.Fields(written), "*")
 				t.add(strings.Fields(written))
-			case applies && (key == "hostname" || byHost.MatchString(match[2]) && !slices.Contains(leftAsWritten, key)):
+			case applies && (key == "hostname" || byHost().MatchString(match[2]) && !slices.Contains(leftAsWritten, key)):
 				return
 			case applies && key == "proxyjump" && written != "none": // ssh refuses the one host that would be its own jump
 				if strings.ContainsAny(written, `\[`) {
@@ -148,9 +148,9 @@ func (c *commonSettings) learn(line commandLine, host string, values sshValues, 
 }
 
 var (
-	shellScript = regexp.MustCompile(`^#! ?(/usr)?/bin/(env )?(ba|da)?sh\n`)
-	decides     = regexp.MustCompile("\\b(if|case|for|while|until|eval|source)\\b|&&|\\|\\||`|\\$[({1-9#]")
-	setsLogin   = regexp.MustCompile(`(?i)[\s"']-\w*[lp]|port|user`)
+	shellScript = lazyregexp.New(`^#! ?(/usr)?/bin/(env )?(ba|da)?sh\n`)
+	decides     = lazyregexp.New("\\b(if|case|for|while|until|eval|source)\\b|&&|\\|\\||`|\\$[({1-9#]")
+	setsLogin   = lazyregexp.New(`(?i)[\s"']-\w*[lp]|port|user`)
 )
 
 // treatsAlike reports whether the ssh on PATH is a binary, or a wrapper too plain to look at its arguments; and
@@ -166,7 +166,7 @@ func treatsAlike(ssh string) (hosts, logins bool) {
 	if start = start[:n]; !bytes.HasPrefix(start, []byte("#!")) {
 		return n > 0, n > 0
 	}
-	return n < cap(start) && shellScript.Match(start) && !decides.Match(start), !setsLogin.Match(start)
+	return n < cap(start) && shellScript().Match(start) && !decides().Match(start), !setsLogin().Match(start)
 }
 
 func (t *template) add(patterns []string) {
@@ -181,7 +181,7 @@ func (t *template) add(patterns []string) {
 
 func (t *template) covers(host string) bool {
 	address, err := netip.ParseAddr(host)
-	if !plainName.MatchString(host) && (err != nil || address.String() != host || address.Zone() != "" || address.Is4In6()) {
+	if !plainName().MatchString(host) && (err != nil || address.String() != host || address.Zone() != "" || address.Is4In6()) {
 		return false
 	}
 	host = strings.ToLower(host)

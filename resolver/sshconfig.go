@@ -8,13 +8,13 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/program"
 	"github.com/pinhop/pinhop/internal/sshblock"
 	"github.com/pinhop/pinhop/internal/stamp"
@@ -129,11 +129,11 @@ func (j *job) sshConfig(host string, args *sshArgs) (sshValues, error) {
 		read.Add(ssh)
 		read.Add(filepath.Join(j.sshHome(), ".ssh/config"))
 		read.Add("/etc/ssh/ssh_config")
-		if varies.MatchString(strings.Join(argv, "\n")) {
+		if varies().MatchString(strings.Join(argv, "\n")) {
 			read.Volatile()
 		}
 		var texts []string
-		for _, match := range readingConfig.FindAllStringSubmatch(stderr.String(), -1) {
+		for _, match := range readingConfig().FindAllStringSubmatch(stderr.String(), -1) {
 			texts = append(texts, j.watchConfig(match[1], read))
 		}
 		values := sshValues{}
@@ -154,10 +154,10 @@ func (j *job) sshConfig(host string, args *sshArgs) (sshValues, error) {
 }
 
 var (
-	readingConfig = regexp.MustCompile(`debug1: Reading configuration data ([^\r\n]+)`)
-	includeLine   = regexp.MustCompile(`(?im)^\s*include[\s=]+(.*)$`)
+	readingConfig = lazyregexp.New(`debug1: Reading configuration data ([^\r\n]+)`)
+	includeLine   = lazyregexp.New(`(?im)^\s*include[\s=]+(.*)$`)
 	// varies matches what makes ssh's answer depend on more than files.
-	varies = regexp.MustCompile(`(?im)\$\{|^\s*match\b.*\b(exec|localnetwork)\b|^\s*canonicalizehostname[\s=]+(yes|always|true)`)
+	varies = lazyregexp.New(`(?im)\$\{|^\s*match\b.*\b(exec|localnetwork)\b|^\s*canonicalizehostname[\s=]+(yes|always|true)`)
 )
 
 // watchConfig adds to read a file that ssh read, and the folders where new files would be included.
@@ -166,14 +166,14 @@ func (j *job) watchConfig(path string, read *stamp.Set) string {
 	read.Add(path)
 	data, err := os.ReadFile(path)
 	text := sshblock.WithoutOwnTests(string(data))
-	if err != nil || varies.MatchString(text) {
+	if err != nil || varies().MatchString(text) {
 		read.Volatile()
 	}
 	base := filepath.Join(j.sshHome(), ".ssh")
 	if strings.HasPrefix(path, "/etc/ssh/") {
 		base = "/etc/ssh"
 	}
-	for _, match := range includeLine.FindAllStringSubmatch(text, -1) {
+	for _, match := range includeLine().FindAllStringSubmatch(text, -1) {
 		for _, pattern := range (option{value: match[1]}).fields() {
 			if rest, found := strings.CutPrefix(pattern, "~/"); found {
 				read.Add(filepath.Dir(filepath.Join(j.cfg.Caller.ExpandHome("~"), rest)))

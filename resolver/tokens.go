@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"os"
 	"os/user"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 var (
-	token       = regexp.MustCompile(`%.?`)
-	envVariable = regexp.MustCompile(`\$\{[^}]*\}`)
+	token       = lazyregexp.New(`%.?`)
+	envVariable = lazyregexp.New(`\$\{[^}]*\}`)
 )
 
 // expandTokens replaces ssh_config's % tokens. Host is what %h stands for.
@@ -31,7 +32,7 @@ func (b *hopBuilder) expandTokens(text, host, source string) (string, error) {
 		"%C": fmt.Sprintf("%x", sha1.Sum([]byte(local+host+port+b.User))),
 	}
 	var err error
-	text = token.ReplaceAllStringFunc(text, func(name string) string {
+	text = token().ReplaceAllStringFunc(text, func(name string) string {
 		expansion, known := tokens[name]
 		if !known {
 			err = about(source, "unknown token %q in an ssh option for %q", name, b.Name).WithHint("write %%%% for a percent sign")
@@ -47,7 +48,7 @@ func (b *hopBuilder) expandPath(written, source string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path = envVariable.ReplaceAllStringFunc(path, func(name string) string { return b.cfg.Caller.Getenv(name[2 : len(name)-1]) })
+	path = envVariable().ReplaceAllStringFunc(path, func(name string) string { return b.cfg.Caller.Getenv(name[2 : len(name)-1]) })
 	if rest, found := strings.CutPrefix(path, "~"); found {
 		owner, rest, _ := strings.Cut(rest, "/")
 		if owner == "" {

@@ -27,7 +27,7 @@ func TestCommandLine(t *testing.T) {
 
 func TestImportsRunOneWay(t *testing.T) {
 	const module = "github.com/pinhop/pinhop/"
-	order := strings.Fields(`internal/fault internal/pump internal/descriptors internal/words internal/stamp internal/textfile internal/ledger internal/value internal/ini internal/pyregex
+	order := strings.Fields(`internal/lazyregexp internal/fault internal/pump internal/descriptors internal/words internal/stamp internal/textfile internal/ledger internal/value internal/ini internal/pyregex
 		internal/hostsfile config internal/unwrap internal/sshblock internal/program internal/vault internal/jinja internal/argspec internal/lookup
 		internal/inventory internal/finding internal/rules internal/listing internal/shell internal/facts internal/modules internal/bridge internal/playbook resolver pool internal/remote internal/wire
 		internal/mux internal/socks internal/stdio internal/peer internal/prompt proxy internal/report internal/wrap internal/engine internal/check internal/explain internal/fleet examples internal/demo cmd/pinhop internal/testbed`)

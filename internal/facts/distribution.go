@@ -2,9 +2,10 @@ package facts
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 var distribution = &family{
@@ -43,10 +44,10 @@ var (
 )
 
 var (
-	releaseLine = regexp.MustCompile(`(\d[\d.]*)(?:.*\((.+)\))?`)
-	codename    = regexp.MustCompile(`\((\D+)\)|,\s*(\D+)`)
-	dotted      = regexp.MustCompile(`^\d+\.(\d+)`)
-	bsdRelease  = regexp.MustCompile(`^(\d+\.\d+)`)
+	releaseLine = lazyregexp.New(`(\d[\d.]*)(?:.*\((.+)\))?`)
+	codename    = lazyregexp.New(`\((\D+)\)|,\s*(\D+)`)
+	dotted      = lazyregexp.New(`^\d+\.(\d+)`)
+	bsdRelease  = lazyregexp.New(`^(\d+\.\d+)`)
 )
 
 // system is a distribution as Ansible names it.
@@ -63,7 +64,7 @@ func parseDistribution(r *report) {
 	case "Darwin":
 		s = system{name: "MacOSX", version: strings.TrimSpace(r.part("macos")), release: u.release}
 	default:
-		s = system{name: u.system, version: cmp.Or(bsdRelease.FindString(u.release), u.release), release: u.release}
+		s = system{name: u.system, version: cmp.Or(bsdRelease().FindString(u.release), u.release), release: u.release}
 	}
 	s.version = cmp.Or(s.version, "NA")
 	r.set("distribution", s.name, "os_family", s.name, "distribution_release", s.release,
@@ -95,11 +96,11 @@ func (r *report) linux() system {
 	path, os := r.osRelease()
 	id, lsb := os["ID"], r.lsb()
 	redHat := cmp.Or(r.file("/etc/oracle-release"), r.file("/etc/centos-release"), r.file("/etc/redhat-release"))
-	line := row(releaseLine.FindStringSubmatch(redHat))
+	line := row(releaseLine().FindStringSubmatch(redHat))
 	s := system{name: os["NAME"], version: cmp.Or(os["VERSION_ID"], lsb["release"], line.at(1)), path: path, variety: "NA"}
 	var named bool
 	if s.release, named = os["VERSION_CODENAME"]; !named {
-		inVersion := row(codename.FindStringSubmatch(os["VERSION"]))
+		inVersion := row(codename().FindStringSubmatch(os["VERSION"]))
 		if id == "ubuntu" {
 			s.release = cmp.Or(os["UBUNTU_CODENAME"], lsb["codename"])
 		}
@@ -116,7 +117,7 @@ func (r *report) linux() system {
 		if strings.Contains(redHat, "Red Hat") {
 			s.name, s.searched = "RedHat", "Red Hat"
 		} else if s.name == "CentOS" {
-			s.version = cmp.Or(dotted.FindString(line.at(1)), s.version)
+			s.version = cmp.Or(dotted().FindString(line.at(1)), s.version)
 		}
 	case redHatNames[id] != "":
 		s.name = redHatNames[id]
@@ -150,7 +151,7 @@ func (r *report) debian(s *system, id string) {
 	if s.variety = "Debian"; s.name == "LMDE" {
 		s.name = "Linux Mint Debian Edition"
 	} else if s.name = debianNames[id]; s.name == "Debian" {
-		s.minor = row(dotted.FindStringSubmatch(exact)).at(1)
+		s.minor = row(dotted().FindStringSubmatch(exact)).at(1)
 	}
 	if id == "debian" && (s.minor != "" || s.version == "") {
 		s.version = exact

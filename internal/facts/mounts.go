@@ -2,11 +2,11 @@ package facts
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -27,10 +27,10 @@ IFS=$_ifs; wait; [ $# = 0 ] || stat -f -c "$_format" "$@"
 set -- $_devices; set +f; _part uuids
 for _p in /dev/disk/by-uuid/*; do for _device; do [ "$_device" -ef "$_p" ] && printf '%s %s\n' "$_device" "${_p##*/}"; done; done`}
 
-var octalEscape = regexp.MustCompile(`\\[0-3][0-7]{2}`)
+var octalEscape = lazyregexp.New(`\\[0-3][0-7]{2}`)
 
 func unescape(field string) string {
-	return strings.ToValidUTF8(octalEscape.ReplaceAllStringFunc(field, func(escape string) string {
+	return strings.ToValidUTF8(octalEscape().ReplaceAllStringFunc(field, func(escape string) string {
 		n, _ := strconv.ParseUint(escape[1:], 8, 8) // the pattern allows no other
 		return string([]byte{byte(n)})
 	}), "?")

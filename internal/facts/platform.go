@@ -2,10 +2,11 @@ package facts
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 // unameProbe comes first in every script, and leaves $_system and $_node for the others.
@@ -30,7 +31,7 @@ func (r *report) uname() uname {
 	return uname{fields.at(0), fields.at(1), fields.at(2), strings.TrimSpace(rest[:last]), rest[last:]}
 }
 
-var intel32 = regexp.MustCompile(`i[3-6]86|i86pc`)
+var intel32 = lazyregexp.New(`i[3-6]86|i86pc`)
 
 func parsePlatform(r *report) {
 	u := r.uname()
@@ -46,10 +47,10 @@ func parsePlatform(r *report) {
 		wide = stack >= 1<<32
 	}
 	r.set("userspace_bits", map[bool]string{true: "64", false: "32"}[wide])
-	if intel32.MatchString(u.machine) {
+	if intel32().MatchString(u.machine) {
 		r.set("architecture", "i386")
 	}
-	if intel32.MatchString(u.machine) || u.machine == "x86_64" {
+	if intel32().MatchString(u.machine) || u.machine == "x86_64" {
 		r.set("userspace_architecture", map[bool]string{true: "x86_64", false: "i386"}[wide])
 	}
 	if id := cmp.Or(r.file("/var/lib/dbus/machine-id"), r.file("/etc/machine-id")); id != "" {

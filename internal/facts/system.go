@@ -1,19 +1,19 @@
 package facts
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
-var parameter = regexp.MustCompile(`"[^"]*"|\S+`)
+var parameter = lazyregexp.New(`"[^"]*"|\S+`)
 
 // Of a parameter that comes twice, cmdline has the last value and proc_cmdline has all.
 var cmdline = &family{name: "cmdline", min: true, probes: []*probe{{files: "/proc/cmdline"}}, parse: func(r *report) {
 	last, all := new(value.Map), new(value.Map)
-	for _, word := range parameter.FindAllString(r.file("/proc/cmdline"), -1) {
+	for _, word := range parameter().FindAllString(r.file("/proc/cmdline"), -1) {
 		name, v := flagOrPair(word, "=")
 		if earlier := all.Value(name); earlier != nil && v != true {
 			all.Put(name, &value.List{Items: append(value.AsList(earlier), v)})

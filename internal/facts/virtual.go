@@ -1,10 +1,10 @@
 package facts
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -22,8 +22,8 @@ var virtual = &family{
 }
 
 var (
-	dockerGroup = regexp.MustCompile(`/docker(/|-[0-9a-f]+\.scope)`)
-	kvmModel    = regexp.MustCompile(`(?m)^model name.*QEMU Virtual CPU`)
+	dockerGroup = lazyregexp.New(`/docker(/|-[0-9a-f]+\.scope)`)
+	kvmModel    = lazyregexp.New(`(?m)^model name.*QEMU Virtual CPU`)
 )
 
 // parseVirtual goes from the innermost layer outwards. The first that it finds is the type; the lists have all.
@@ -43,7 +43,7 @@ func parseVirtual(r *report) {
 
 	groups, hints := r.file("/proc/1/cgroup"), strings.Fields(r.part("hints"))
 	openVZ := r.present["/proc/vz"] && !r.present["/proc/lve"]
-	guest("docker", dockerGroup.MatchString(groups))
+	guest("docker", dockerGroup().MatchString(groups))
 	guest("lxc", strings.Contains(groups, "/lxc/") || strings.Contains(groups, "/machine.slice/machine-lxc"))
 	guest("containerd", strings.Contains(groups, "/system.slice/containerd.service"))
 	guest("lxc", among("container=lxc", hints...) || among("container=lxc-libvirt", hints...))
@@ -70,7 +70,7 @@ func parseVirtual(r *report) {
 	guest("VirtualPC", vendor == "Microsoft Corporation")
 	guest("parallels", strings.HasPrefix(vendor, "Parallels"))
 	guest("openstack", vendor == "OpenStack Foundation")
-	guest("kvm", kvmModel.MatchString(r.file("/proc/cpuinfo")))
+	guest("kvm", kvmModel().MatchString(r.file("/proc/cpuinfo")))
 
 	note("host", "kvm", among("kvm", hints...))
 	note("host", "virtualbox", among("vboxdrv", hints...))

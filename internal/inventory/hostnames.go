@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 const (
@@ -17,8 +19,8 @@ const (
 )
 
 var (
-	bracketedWithPort = regexp.MustCompile(`^\[(.+)\]:(\d+)$`)
-	nameWithPort      = regexp.MustCompile(`^(` + label + `(?:\.` + label + `)*):(\d+)$`)
+	bracketedWithPort = lazyregexp.New(`^\[(.+)\]:(\d+)$`)
+	nameWithPort      = lazyregexp.New(`^(` + label + `(?:\.` + label + `)*):(\d+)$`)
 	errRangeTooLarge  = fmt.Errorf("it stands for more than %d hosts", maxRange)
 )
 
@@ -71,7 +73,7 @@ func expand(written string) (names []string, port int, err error) {
 
 // cutPort takes a port off what is a host name or an address without it. The resolver checks its range.
 func cutPort(written string) (name string, port int) {
-	for _, pattern := range []*regexp.Regexp{bracketedWithPort, nameWithPort} {
+	for _, pattern := range []*regexp.Regexp{bracketedWithPort(), nameWithPort()} {
 		if match := pattern.FindStringSubmatch(written); match != nil {
 			port, _ = strconv.Atoi(match[2]) // too many digits give the largest number
 			return match[1], port

@@ -1,18 +1,18 @@
 package inventory
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/internal/words"
 )
 
 var (
-	sectionLine = regexp.MustCompile(`^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?$`)
-	childLine   = regexp.MustCompile(`^([^:\]\s]+)\s*(?:#.*)?$`)
+	sectionLine = lazyregexp.New(`^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?$`)
+	childLine   = lazyregexp.New(`^([^:\]\s]+)\s*(?:#.*)?$`)
 )
 
 type iniParser struct {
@@ -48,7 +48,7 @@ func (inv *Inventory) parseINI(text, file string) error {
 // Errors never quote a line, since any line may hold a password.
 func (p *iniParser) line(line string, pos value.Pos) error {
 	if line[0] == '[' {
-		if match := sectionLine.FindStringSubmatch(line); match != nil {
+		if match := sectionLine().FindStringSubmatch(line); match != nil {
 			return p.section(match[1], match[2], pos)
 		}
 		if strings.HasSuffix(line, "]") && !strings.Contains(line, "=") || !strings.Contains(line, "]") || strings.Contains(line, "] ;") {
@@ -64,7 +64,7 @@ func (p *iniParser) line(line string, pos value.Pos) error {
 		}
 		return p.inv.setOnGroup(p.current, value.Entry{Key: strings.TrimSpace(key), Value: value.ParseLiteral(strings.TrimSpace(text)), Pos: pos})
 	case "children":
-		match := childLine.FindStringSubmatch(line)
+		match := childLine().FindStringSubmatch(line)
 		if match == nil {
 			return fault.At(pos, "expected one group name under [%s:children]", p.current.Name)
 		}

@@ -173,7 +173,7 @@ func firstLine(text string) string {
 	return ""
 }
 
-func startsWithSection(text string) bool { return sectionLine.MatchString(firstLine(text)) }
+func startsWithSection(text string) bool { return sectionLine().MatchString(firstLine(text)) }
 
 // looksLikeINI reports whether text starts with a section, or a host with a variable.
 func looksLikeINI(text string) bool {

@@ -3,12 +3,12 @@ package inventory
 import (
 	"net/netip"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/pyregex"
 	"github.com/pinhop/pinhop/internal/textfile"
 )
@@ -31,14 +31,14 @@ func (s *orderedSet) add(names ...string) {
 }
 
 var (
-	patternTerm = regexp.MustCompile(`(?:[^\s:\[\]]|\[[^\]]*\])+`)
-	subscript   = regexp.MustCompile(`^(.+)\[(?:(-?\d+)|(\d+)[:-](\d*))\]$`)
+	patternTerm = lazyregexp.New(`(?:[^\s:\[\]]|\[[^\]]*\])+`)
+	subscript   = lazyregexp.New(`^(.+)\[(?:(-?\d+)|(\d+)[:-](\d*))\]$`)
 )
 
 // Terms splits a pattern at commas or, if it has none and is no IPv6 address, at colons.
 func Terms(pattern string) []string {
 	if _, err := netip.ParseAddr(strings.TrimSpace(pattern)); err != nil && !strings.Contains(pattern, ",") {
-		return patternTerm.FindAllString(pattern, -1)
+		return patternTerm().FindAllString(pattern, -1)
 	}
 	var all []string
 	for term := range strings.SplitSeq(pattern, ",") {
@@ -105,7 +105,7 @@ func (inv *Inventory) choose(all []string) (hosts, unmatched []string, err error
 
 // match returns the hosts of one term, and whether it names any host or group.
 func (inv *Inventory) match(term string) (hosts []string, known bool, err error) {
-	if m := subscript.FindStringSubmatch(term); m != nil && term[0] != '~' {
+	if m := subscript().FindStringSubmatch(term); m != nil && term[0] != '~' {
 		hosts, known, err = inv.enumerate(m[1])
 		some := subscripted(hosts, m[2], m[3], m[4])
 		if m[2] != "" && len(some) == 0 && err == nil {

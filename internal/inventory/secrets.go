@@ -4,11 +4,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
 )
@@ -16,11 +16,11 @@ import (
 // Hidden stands for a secret in what is printed.
 const Hidden = "********"
 
-var secretName = regexp.MustCompile(`(?i)password|passwd|passphrase|secret|token|(^|_)(pass|pw|(private|api|access)_?keys?)$`)
+var secretName = lazyregexp.New(`(?i)password|passwd|passphrase|secret|token|(^|_)(pass|pw|(private|api|access)_?keys?)$`)
 
 // IsSecret reports whether a definition is in an encrypted file, or is named like a password.
 func (v *View) IsSecret(e value.Entry) bool {
-	return v.sealed[e.Pos.File] || secretName.MatchString(e.Name())
+	return v.sealed[e.Pos.File] || secretName().MatchString(e.Name())
 }
 
 // noteSecrets records those in a variable that a template reads, at any depth.
@@ -68,7 +68,7 @@ func HoldsSecret(e value.Entry) bool {
 	_, vaulted := e.Value.(value.Vaulted)
 	m, _ := e.Value.(*value.Map)
 	items, _ := value.Items(e.Value)
-	return vaulted || secretName.MatchString(e.Name()) || slices.ContainsFunc(m.Entries(), HoldsSecret) ||
+	return vaulted || secretName().MatchString(e.Name()) || slices.ContainsFunc(m.Entries(), HoldsSecret) ||
 		slices.ContainsFunc(items, func(item any) bool { return HoldsSecret(value.Entry{Key: "", Value: item}) })
 }
 

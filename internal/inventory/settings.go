@@ -1,12 +1,12 @@
 package inventory
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/pyregex"
 	"github.com/pinhop/pinhop/internal/value"
 )
@@ -77,11 +77,11 @@ func (s *settings) ignores(name string) bool {
 		})
 }
 
-var unfitForVariable = regexp.MustCompile(`^[\pN]|[^\pL\pN_]`)
+var unfitForVariable = lazyregexp.New(`^[\pN]|[^\pL\pN_]`)
 
 func (s *settings) groupName(name string) string {
 	if s.plainGroupNames {
-		return unfitForVariable.ReplaceAllString(name, "_")
+		return unfitForVariable().ReplaceAllString(name, "_")
 	}
 	return name
 }

@@ -3,11 +3,11 @@ package jinja
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -67,11 +67,11 @@ type formal struct {
 	required   bool
 }
 
-var formalSyntax = regexp.MustCompile(`(\**)(\w+)([~?!]?)(?:=('[^']*'|[^,]+))?`)
+var formalSyntax = lazyregexp.New(`(\**)(\w+)([~?!]?)(?:=('[^']*'|[^,]+))?`)
 
 func parseSignature(text string) *signature {
 	s := new(signature)
-	for _, m := range formalSyntax.FindAllStringSubmatch(text, -1) {
+	for _, m := range formalSyntax().FindAllStringSubmatch(text, -1) {
 		switch p := (formal{m[2], m[3], value.ParseLiteral(m[4]), m[4] == ""}); m[1] {
 		case "*":
 			s.rest = &p

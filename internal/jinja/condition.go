@@ -1,9 +1,9 @@
 package jinja
 
 import (
-	"regexp"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -24,7 +24,7 @@ func (env *Env) Holds(condition any, at value.Pos, vars Vars) (truth bool, err e
 	}
 	text, isText := condition.(string)
 	if isText && !f.tainted {
-		if text = joinQuotedTemplates(text); value.IsTemplate(quoted.ReplaceAllString(text, "")) {
+		if text = joinQuotedTemplates(text); value.IsTemplate(quoted().ReplaceAllString(text, "")) {
 			condition = f.view.inline(condition.(string), at)
 			text, isText = f.need(condition).(string)
 		}
@@ -36,7 +36,7 @@ func (env *Env) Holds(condition any, at value.Pos, vars Vars) (truth bool, err e
 		return true, nil
 	case f.tainted && isWord:
 		return word, nil
-	case f.tainted && !harmless.MatchString(text):
+	case f.tainted && !harmless().MatchString(text):
 		f.at = place{origin: at}
 		err := f.at.failure("text from a host or a lookup would become part of this condition")
 		err.hint = "write the condition without {{ }}"
@@ -46,12 +46,12 @@ func (env *Env) Holds(condition any, at value.Pos, vars Vars) (truth bool, err e
 }
 
 var (
-	quoted = regexp.MustCompile(`(?s)'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"`)
+	quoted = lazyregexp.New(`(?s)'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"`)
 	// harmless matches comparisons of numbers and truth values, which can call and read nothing.
-	harmless = regexp.MustCompile(`^(?:[\s\d<>=!().-]|\b(?:[Tt]rue|[Ff]alse|and|or|not)\b)*$`)
+	harmless = lazyregexp.New(`^(?:[\s\d<>=!().-]|\b(?:[Tt]rue|[Ff]alse|and|or|not)\b)*$`)
 	// inQuotes matches a string, and takes each {{ }} in it as one piece, whatever quotes that holds.
-	inQuotes = regexp.MustCompile(`(?s)\{\{.*?\}\}|'(?:\{\{.*?\}\}|\\.|[^'\\])*'|"(?:\{\{.*?\}\}|\\.|[^"\\])*"`)
-	printed  = regexp.MustCompile(`(?s)\{\{(.*?)\}\}`)
+	inQuotes = lazyregexp.New(`(?s)\{\{.*?\}\}|'(?:\{\{.*?\}\}|\\.|[^'\\])*'|"(?:\{\{.*?\}\}|\\.|[^"\\])*"`)
+	printed  = lazyregexp.New(`(?s)\{\{(.*?)\}\}`)
 )
 
 // joinQuotedTemplates turns 'a{{ b }}' into ('a' ~ (b) ~ ”), in which b's value stays data.
@@ -59,9 +59,9 @@ func joinQuotedTemplates(expression string) string {
 	if !strings.Contains(expression, "{{") {
 		return expression
 	}
-	return inQuotes.ReplaceAllStringFunc(expression, func(found string) string {
-		if mark := found[:1]; mark != "{" && printed.MatchString(found) {
-			return "(" + printed.ReplaceAllString(found, mark+" ~ ($1) ~ "+mark) + ")"
+	return inQuotes().ReplaceAllStringFunc(expression, func(found string) string {
+		if mark := found[:1]; mark != "{" && printed().MatchString(found) {
+			return "(" + printed().ReplaceAllString(found, mark+" ~ ($1) ~ "+mark) + ")"
 		}
 		return found
 	})

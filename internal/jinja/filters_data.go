@@ -2,7 +2,6 @@ package jinja
 
 import (
 	"encoding/base64"
-	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -19,7 +19,7 @@ const (
 	yamlOptions = "sort_keys=True, width=80, allow_unicode=True, explicit_start=False, explicit_end=False, default_style=None)"
 )
 
-var notBase64 = regexp.MustCompile(`[^A-Za-z0-9+/]`)
+var notBase64 = lazyregexp.New(`[^A-Za-z0-9+/]`)
 
 func init() {
 	filters.add("", builtins{
@@ -63,7 +63,7 @@ func init() {
 			if a.flag(2) {
 				text = strings.NewReplacer("-", "+", "_", "/").Replace(text)
 			}
-			data, err := base64.RawStdEncoding.DecodeString(notBase64.ReplaceAllString(text, ""))
+			data, err := base64.RawStdEncoding.DecodeString(notBase64().ReplaceAllString(text, ""))
 			if c := codec(a, 1); c != nil && err == nil {
 				data, err = c.NewDecoder().Bytes(data)
 			}

@@ -11,7 +11,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
-	"regexp"
 
 	"github.com/GehirnInc/crypt"
 	"github.com/GehirnInc/crypt/md5_crypt"
@@ -21,6 +20,7 @@ import (
 	"golang.org/x/crypto/blake2b"
 	"golang.org/x/crypto/blowfish" //nolint:staticcheck // bcrypt is built on it
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/internal/vault"
 )
@@ -70,7 +70,7 @@ func (a *args) digest(name string) string {
 
 var (
 	bcryptDigits = base64.NewEncoding("./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789").WithPadding(base64.NoPadding)
-	saltSyntax   = regexp.MustCompile(`^[./0-9A-Za-z]+$`)
+	saltSyntax   = lazyregexp.New(`^[./0-9A-Za-z]+$`)
 )
 
 // passwordHash has passlib's default rounds, as Ansible does where that is installed.
@@ -83,12 +83,12 @@ func passwordHash(a *args) any {
 	s := map[string]scheme{
 		"md5": {"1", md5_crypt.New, 8, 0}, "sha256": {"5", sha256_crypt.New, 16, 535000}, "sha512": {"6", sha512_crypt.New, 16, 656000},
 		"bcr": {"2b", nil, 22, 12}, "blo": {"2b", nil, 22, 12},
-	}[schemeName.FindString(a.choice(1, "md5 md5_crypt sha256 sha256_crypt sha512 sha512_crypt bcrypt blowfish"))]
+	}[schemeName().FindString(a.choice(1, "md5 md5_crypt sha256 sha256_crypt sha512 sha512_crypt bcrypt blowfish"))]
 	salt, rounds := rand.Text()[:max(1, min(a.wholeOr(3, s.saltSize), s.saltSize))], a.wholeOr(4, s.rounds)
 	if a.v[2] != nil {
 		salt = a.printed(2)
 	}
-	a.require(saltSyntax.MatchString(salt) && len(salt) <= s.saltSize, "the salt must be up to %d letters, digits, dots and slashes", s.saltSize)
+	a.require(saltSyntax().MatchString(salt) && len(salt) <= s.saltSize, "the salt must be up to %d letters, digits, dots and slashes", s.saltSize)
 	if s.new == nil {
 		return a.bcrypt(a.textOr(5, s.id), salt, rounds)
 	}
@@ -104,7 +104,7 @@ func passwordHash(a *args) any {
 	return hashed
 }
 
-var schemeName = regexp.MustCompile(`^(md5|sha\d+|...)`)
+var schemeName = lazyregexp.New(`^(md5|sha\d+|...)`)
 
 // bcrypt is written out because x/crypto's takes no salt, and a task that sets a password must give
 // the same hash each time.

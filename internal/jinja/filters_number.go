@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -49,7 +49,7 @@ func init() {
 	})
 }
 
-var decimal = regexp.MustCompile(`^(?i)[-+]?((\d+(_\d+)*\.?[\d_]*|\.\d+)(e[-+]?\d+)?|inf(inity)?|nan)$`)
+var decimal = lazyregexp.New(`^(?i)[-+]?((\d+(_\d+)*\.?[\d_]*|\.\d+)(e[-+]?\d+)?|inf(inity)?|nan)$`)
 
 func toFloat(v any) (float64, bool) {
 	text, isText := v.(string)
@@ -58,7 +58,7 @@ func toFloat(v any) (float64, bool) {
 	}
 	text = strings.TrimSpace(text)
 	f, _ := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64) // the pattern decides
-	return f, decimal.MatchString(text)
+	return f, decimal().MatchString(text)
 }
 
 func toInt(a *args) any {
@@ -141,10 +141,10 @@ func humanReadable(a *args) any {
 	return fmt.Sprintf("%.2f %s", size/math.Pow(1024, float64(power)), name)
 }
 
-var writtenSize = regexp.MustCompile(`^(\d*\.?\d+)\s*([A-Za-z]*)\s*$`)
+var writtenSize = lazyregexp.New(`^(\d*\.?\d+)\s*([A-Za-z]*)\s*$`)
 
 func humanToBytes(a *args) any {
-	m := writtenSize.FindStringSubmatch(a.printed(0))
+	m := writtenSize().FindStringSubmatch(a.printed(0))
 	a.require(m != nil, "expected a size such as 1.5 GB")
 	unit := m[2]
 	if unit == "" {

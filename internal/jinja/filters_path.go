@@ -6,18 +6,18 @@ import (
 	"os/user"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
 var (
-	extension    = regexp.MustCompile(`(?s)^((?:.*/)?\.*[^./][^/]*?)(\.[^./]*)$`)
-	windowsDrive = regexp.MustCompile(`^(.:|[\\/]{2}[^\\/]+[\\/][^\\/]+)?`)
-	envReference = regexp.MustCompile(`\$(\w+)|\$\{([^}]*)\}`)
+	extension    = lazyregexp.New(`(?s)^((?:.*/)?\.*[^./][^/]*?)(\.[^./]*)$`)
+	windowsDrive = lazyregexp.New(`^(.:|[\\/]{2}[^\\/]+[\\/][^\\/]+)?`)
+	envReference = lazyregexp.New(`\$(\w+)|\$\{([^}]*)\}`)
 )
 
 func onPath(do func(a *args, path string) any) func(*args) any {
@@ -28,15 +28,15 @@ func init() {
 	filters.add("", builtins{
 		"basename|dirname(path)": onPath(func(a *args, name string) any { return cutPath(a.name, "", name, "/") }),
 		"win_basename|win_dirname(path)": onPath(func(a *args, name string) any {
-			drive := windowsDrive.FindString(name)
+			drive := windowsDrive().FindString(name)
 			return cutPath(a.name, drive, name[len(drive):], `\/`)
 		}),
 		"win_splitdrive(path)": onPath(func(_ *args, name string) any {
-			drive := windowsDrive.FindString(name)
+			drive := windowsDrive().FindString(name)
 			return value.Tuple{drive, name[len(drive):]}
 		}),
 		"splitext(path)": onPath(func(_ *args, name string) any {
-			if m := extension.FindStringSubmatch(name); m != nil {
+			if m := extension().FindStringSubmatch(name); m != nil {
 				return value.Tuple{m[1], m[2]}
 			}
 			return value.Tuple{name, ""}
@@ -69,7 +69,7 @@ func init() {
 		}),
 		"expanduser(path)": onPath(expandUser),
 		"expandvars(path)": onPath(func(a *args, name string) any {
-			return a.substitute(envReference, name, func(m []string) string {
+			return a.substitute(envReference(), name, func(m []string) string {
 				if text, set := a.getenv(m[1] + m[2]); set {
 					return text
 				}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/jmespath-community/go-jmespath/pkg/parsing"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -21,13 +21,13 @@ const maxQuery = 1 << 16
 func init() {
 	filters.add("community.general", builtins{"json_query(data, expr)": func(a *args) any {
 		a.require(len(a.text(1)) <= maxQuery, "the query is longer than %d bytes", maxQuery)
-		tree, err := parsing.NewParser().Parse(queryQuoted.ReplaceAllStringFunc(a.text(1), quoteLiteral))
+		tree, err := parsing.NewParser().Parse(queryQuoted().ReplaceAllStringFunc(a.text(1), quoteLiteral))
 		a.check(err)
 		return a.query(tree, a.v[0])
 	}})
 }
 
-var queryQuoted = regexp.MustCompile(`'(\\.|[^'\\])*'|"(\\.|[^"\\])*"|` + "`(\\\\.|[^`\\\\])*`")
+var queryQuoted = lazyregexp.New(`'(\\.|[^'\\])*'|"(\\.|[^"\\])*"|` + "`(\\\\.|[^`\\\\])*`")
 
 // quoteLiteral makes a string of a literal that is not JSON, as Python's JMESPath still does.
 func quoteLiteral(found string) string {

@@ -1,17 +1,17 @@
 package jinja
 
 import (
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/internal/words"
 )
 
 var (
-	titleWord = regexp.MustCompile(`[^-\s({\[<]+`)
-	word      = regexp.MustCompile(`[\pL\pN_]+`)
+	titleWord = lazyregexp.New(`[^-\s({\[<]+`)
+	word      = lazyregexp.New(`[\pL\pN_]+`)
 )
 
 func init() {
@@ -20,8 +20,8 @@ func init() {
 		"upper(s)":            onText(upper),
 		"lower(s)":            onText(strings.ToLower),
 		"capitalize(s)":       onText(capitalize),
-		"title(s)":            onText(func(s string) string { return titleWord.ReplaceAllStringFunc(s, capitalize) }),
-		"wordcount(s)":        onText(func(s string) int { return len(word.FindAllStringIndex(s, -1)) }),
+		"title(s)":            onText(func(s string) string { return titleWord().ReplaceAllStringFunc(s, capitalize) }),
+		"wordcount(s)":        onText(func(s string) int { return len(word().FindAllStringIndex(s, -1)) }),
 		"trim(s, chars=None)": stripping(strings.TrimFunc),
 		"center(s, width=80)": func(a *args) any { return a.justify(a.printed(0), a.whole(1), " ", 'c') },
 		"replace(s, old, new, count=None)": func(a *args) any {
@@ -77,8 +77,8 @@ func truncate(a *args) any {
 }
 
 var (
-	wrapChunk       = regexp.MustCompile(`\s+|\S+`)
-	breakableHyphen = regexp.MustCompile(`(\pL\pL-)(\pL\pL)`)
+	wrapChunk       = lazyregexp.New(`\s+|\S+`)
+	breakableHyphen = lazyregexp.New(`(\pL\pL-)(\pL\pL)`)
 )
 
 func wordWrap(a *args) any {
@@ -87,9 +87,9 @@ func wordWrap(a *args) any {
 	var lines []any
 	for _, paragraph := range splitLines(a.text(0), false) {
 		var chunks [][]rune
-		for _, chunk := range wrapChunk.FindAllString(paragraph, -1) {
+		for _, chunk := range wrapChunk().FindAllString(paragraph, -1) {
 			if a.flag(4) { // twice, since two matches may overlap
-				chunk = breakableHyphen.ReplaceAllString(breakableHyphen.ReplaceAllString(chunk, "$1\x00$2"), "$1\x00$2")
+				chunk = breakableHyphen().ReplaceAllString(breakableHyphen().ReplaceAllString(chunk, "$1\x00$2"), "$1\x00$2")
 			}
 			for part := range strings.SplitSeq(chunk, "\x00") {
 				chunks = append(chunks, []rune(part))

@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"html"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
 var (
-	htmlTag       = regexp.MustCompile(`(?s)<!--.*?-->|<.*?>`)
-	percentEscape = regexp.MustCompile(`%[[:xdigit:]]{2}`)
-	urlParts      = regexp.MustCompile(`(?s)^(?:([a-zA-Z][-+.a-zA-Z\d]*):)?(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?$`)
-	authority     = regexp.MustCompile(`(?s)^(?:([^:]*?)(:.*)?(@))?(?:\[([^\]@]*)\]|([^:@]*))(?::([^@]*))?$`)
-	linkInText    = regexp.MustCompile(`^((?:\(|&lt;)*)(?:(https?://\S+?)|(www\.\S+?|[\w.-]+\.(?:com|net|org|int|edu|gov|info|mil)(?:/\S*?)?)|(?:mailto:)?(\S+@\w[\w.-]*\.\w+))((?:[).,]|&gt;)*)$`)
+	htmlTag       = lazyregexp.New(`(?s)<!--.*?-->|<.*?>`)
+	percentEscape = lazyregexp.New(`%[[:xdigit:]]{2}`)
+	urlParts      = lazyregexp.New(`(?s)^(?:([a-zA-Z][-+.a-zA-Z\d]*):)?(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?$`)
+	authority     = lazyregexp.New(`(?s)^(?:([^:]*?)(:.*)?(@))?(?:\[([^\]@]*)\]|([^:@]*))(?::([^@]*))?$`)
+	linkInText    = lazyregexp.New(`^((?:\(|&lt;)*)(?:(https?://\S+?)|(www\.\S+?|[\w.-]+\.(?:com|net|org|int|edu|gov|info|mil)(?:/\S*?)?)|(?:mailto:)?(\S+@\w[\w.-]*\.\w+))((?:[).,]|&gt;)*)$`)
 )
 
 // markup is text that `escape` leaves as it is. To all else it is a string.
@@ -35,14 +35,14 @@ func init() {
 			return markup(escapeHTML(a.printed(0)))
 		},
 		"striptags(s)": onText(func(s string) string {
-			return html.UnescapeString(strings.Join(strings.Fields(htmlTag.ReplaceAllString(s, "")), " "))
+			return html.UnescapeString(strings.Join(strings.Fields(htmlTag().ReplaceAllString(s, "")), " "))
 		}),
 		"xmlattr(d~, autospace=True)":                                           xmlAttributes,
 		"urlize(s, trim_url_limit=None, nofollow=False, target=None, rel=None)": urlize,
 		"urlencode(v)":            urlEncode,
 		"urlsplit(url, query='')": urlSplit,
 		"urldecode(s)": onText(func(s string) string {
-			return percentEscape.ReplaceAllStringFunc(strings.ReplaceAll(s, "+", " "), func(escape string) string {
+			return percentEscape().ReplaceAllStringFunc(strings.ReplaceAll(s, "+", " "), func(escape string) string {
 				decoded, _ := url.PathUnescape(escape) // the pattern has checked it
 				return decoded
 			})
@@ -54,7 +54,7 @@ func init() {
 			return safe
 		},
 		"uri|url|urn(s, schemes=None)": func(a *args) any {
-			m := urlParts.FindStringSubmatch(a.printed(0))
+			m := urlParts().FindStringSubmatch(a.printed(0))
 			scheme := strings.ToLower(m[1])
 			return (!a.flag(1) || a.contains(a.v[1], scheme)) &&
 				(a.name == "uri" || a.name == "urn" && scheme == "urn" || a.name == "url" && scheme != "" && (m[2] != "" || scheme == "file"))
@@ -84,8 +84,8 @@ func urlize(a *args) any {
 	if a.v[3] != nil {
 		extra += ` target="` + escapeHTML(a.text(3)) + `"`
 	}
-	return a.substitute(wrapChunk, escapeHTML(a.printed(0)), func(chunk []string) string {
-		m := linkInText.FindStringSubmatch(chunk[0])
+	return a.substitute(wrapChunk(), escapeHTML(a.printed(0)), func(chunk []string) string {
+		m := linkInText().FindStringSubmatch(chunk[0])
 		if m == nil {
 			return chunk[0]
 		} else if m[4] != "" {
@@ -116,9 +116,9 @@ func urlEncode(a *args) any {
 
 // urlSplit does not use net/url, which decodes and refuses much that Python passes as it is.
 func urlSplit(a *args) any {
-	m := urlParts.FindStringSubmatch(a.text(0))
+	m := urlParts().FindStringSubmatch(a.text(0))
 	var user, password, host, port any
-	if parts := authority.FindStringSubmatch(m[2]); parts != nil {
+	if parts := authority().FindStringSubmatch(m[2]); parts != nil {
 		if parts[3] != "" {
 			user = parts[1]
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/itchyny/timefmt-go"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -21,11 +22,11 @@ type layout struct {
 }
 
 var (
-	percentField = regexp.MustCompile(`%(?:\(([^)]*)\))?([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?[hlL]?(.?)`)
-	braceField   = regexp.MustCompile(`\{\{|\}\}|\{([^{}!:.\[]*)([^{}!:]*)(?:!([rsa]))?(?::((?:[^{}]|\{[^{}]*\})*))?\}|[{}]`)
-	signFlag     = regexp.MustCompile(`[+ ]`)
-	fieldPart    = regexp.MustCompile(`\.([^.\[]+)|\[([^\]]+)\]`)
-	braceLayout  = regexp.MustCompile(`^(?:(.)?([<>=^]))?([-+ ])?(#)?(0)?(\d*)([,_])?(?:\.(\d+))?([bcdeEfFgGnosxX%])?$`)
+	percentField = lazyregexp.New(`%(?:\(([^)]*)\))?([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?[hlL]?(.?)`)
+	braceField   = lazyregexp.New(`\{\{|\}\}|\{([^{}!:.\[]*)([^{}!:]*)(?:!([rsa]))?(?::((?:[^{}]|\{[^{}]*\})*))?\}|[{}]`)
+	signFlag     = lazyregexp.New(`[+ ]`)
+	fieldPart    = lazyregexp.New(`\.([^.\[]+)|\[([^\]]+)\]`)
+	braceLayout  = lazyregexp.New(`^(?:(.)?([<>=^]))?([-+ ])?(#)?(0)?(\d*)([,_])?(?:\.(\d+))?([bcdeEfFgGnosxX%])?$`)
 )
 
 // substitute replaces each match of a pattern, within the limit on text.
@@ -61,7 +62,7 @@ func (r *run) percentFormat(format string, operand any) string {
 		n, _ := strconv.Atoi(written) // none is zero, and too many digits are refused as too wide
 		return n
 	}
-	text := r.substitute(percentField, format, func(m []string) string {
+	text := r.substitute(percentField(), format, func(m []string) string {
 		if m[0] == "%%" {
 			return "%"
 		}
@@ -70,7 +71,7 @@ func (r *run) percentFormat(format string, operand any) string {
 		if strings.Contains(strings.TrimPrefix(m[0], "%("+m[1]), ".") {
 			l.precision = size(m[4])
 		}
-		if l.sign = signFlag.FindString(flags); strings.Contains(flags, "-") {
+		if l.sign = signFlag().FindString(flags); strings.Contains(flags, "-") {
 			l.align = "<"
 		} else if strings.Contains(flags, "0") && !strings.ContainsAny(l.kind, "sra") {
 			l.fill, l.align = "0", "="
@@ -134,7 +135,7 @@ func (f *frame) braceFormat(format string, values []any, named *value.Map) strin
 		if !found {
 			f.fail("the format has a lone brace, or a field without a value")
 		}
-		for _, part := range fieldPart.FindAllStringSubmatch(m[2], -1) {
+		for _, part := range fieldPart().FindAllStringSubmatch(m[2], -1) {
 			v = f.settle(f.path(v, part[1]+part[2]))
 		}
 		if m[3] == "s" {
@@ -142,9 +143,9 @@ func (f *frame) braceFormat(format string, values []any, named *value.Map) strin
 		} else if m[3] != "" {
 			v = value.Repr(v)
 		}
-		return f.formatted(v, f.substitute(braceField, m[4], field))
+		return f.formatted(v, f.substitute(braceField(), m[4], field))
 	}
-	return f.substitute(braceField, format, field)
+	return f.substitute(braceField(), format, field)
 }
 
 // formatted is Python's format().
@@ -152,7 +153,7 @@ func (r *run) formatted(v any, specification string) string {
 	if at, ok := v.(value.Time); ok && specification != "" {
 		return timefmt.Format(at.Time, specification)
 	}
-	m := braceLayout.FindStringSubmatch(specification)
+	m := braceLayout().FindStringSubmatch(specification)
 	_, isNumber := value.Float(v)
 	if _, isText := v.(string); specification == "" {
 		return value.Str(v)

@@ -1,5 +1,5 @@
 // Package jinja renders Jinja2 templates as Ansible does. Where ansible-core 2.14 and 2.20 differ, it
-// gives 2.20's values and accepts what either accepts. It may import value, vault, pyregex and words.
+// gives 2.20's values and accepts what either accepts. It may import value, vault, pyregex, lazyregexp and words.
 //
 // A template is compiled once, into closures. Variables are rendered when they are used, and no
 // sooner. A result is never rendered again: text in it that looks like a template comes back marked

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -217,10 +218,10 @@ func (l *lexer) raw() bool {
 }
 
 var (
-	floatToken    = regexp.MustCompile(`^(?i)\d+(_\d+)*((\.\d+(_\d+)*)?e[-+]?\d+(_\d+)*|\.\d+(_\d+)*)`)
-	integerToken  = regexp.MustCompile(`^(?i)(0b(_?[01])+|0o(_?[0-7])+|0x(_?[\da-f])+|[1-9](_?\d)*|0(_?0)*)`)
-	nameToken     = regexp.MustCompile(`^[\pL_][\pL\pN_]*`)
-	operatorToken = regexp.MustCompile(`^(\*\*|//|[=!<>]=|[-+*/%~\[\](){}<>=.:|,])`)
+	floatToken    = lazyregexp.New(`^(?i)\d+(_\d+)*((\.\d+(_\d+)*)?e[-+]?\d+(_\d+)*|\.\d+(_\d+)*)`)
+	integerToken  = lazyregexp.New(`^(?i)(0b(_?[01])+|0o(_?[0-7])+|0x(_?[\da-f])+|[1-9](_?\d)*|0(_?0)*)`)
+	nameToken     = lazyregexp.New(`^[\pL_][\pL\pN_]*`)
+	operatorToken = lazyregexp.New(`^(\*\*|//|[=!<>]=|[-+*/%~\[\](){}<>=.:|,])`)
 )
 
 // inside takes the tokens of a tag, and its end.
@@ -258,18 +259,18 @@ func (l *lexer) token(kind int) token {
 		}
 		return t
 	case rest[0] >= '0' && rest[0] <= '9':
-		if text := floatToken.FindString(rest); text != "" && l.source[l.offset-1] != '.' {
+		if text := floatToken().FindString(rest); text != "" && l.source[l.offset-1] != '.' {
 			f, _ := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64) // one that is too large is infinite
 			return token{kind: tokenLiteral, text: text, literal: f}
 		}
-		text := integerToken.FindString(rest)
+		text := integerToken().FindString(rest)
 		if n, ok := value.ParseInt(text, 0); ok {
 			return token{kind: tokenLiteral, text: text, literal: n}
 		}
 	}
-	if text := nameToken.FindString(rest); text != "" {
+	if text := nameToken().FindString(rest); text != "" {
 		return token{kind: tokenName, text: text}
-	} else if text := operatorToken.FindString(rest); text != "" {
+	} else if text := operatorToken().FindString(rest); text != "" {
 		return token{kind: tokenOperator, text: text}
 	}
 	panic(l.failure("unexpected %.1q", rest))

@@ -1,7 +1,6 @@
 package jinja
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -39,7 +39,7 @@ func init() {
 		"isspace(s)":           every(unicode.IsSpace),
 		"isascii(s)":           onText(func(s string) bool { return utf8.RuneCountInString(s) == len(s) }),
 		"isprintable(s)":       onText(func(s string) bool { return strings.TrimFunc(s, unicode.IsPrint) == "" }),
-		"isidentifier(s)":      onText(func(s string) bool { return s != "" && nameToken.FindString(s) == s }),
+		"isidentifier(s)":      onText(func(s string) bool { return s != "" && nameToken().FindString(s) == s }),
 		"islower(s)":           onText(isLower),
 		"isupper(s)":           onText(isUpper),
 		"istitle(s)":           onText(func(s string) bool { return s == title(s) && s != strings.ToLower(s) }),
@@ -107,11 +107,11 @@ func capitalize(s string) string {
 }
 
 var (
-	letters    = regexp.MustCompile(`\pL+`)
-	lineEnding = regexp.MustCompile(`\r\n|[\n\r\v\f\x1c-\x1e\x{85}\x{2028}\x{2029}]`)
+	letters    = lazyregexp.New(`\pL+`)
+	lineEnding = lazyregexp.New(`\r\n|[\n\r\v\f\x1c-\x1e\x{85}\x{2028}\x{2029}]`)
 )
 
-func title(s string) string { return letters.ReplaceAllStringFunc(s, capitalize) }
+func title(s string) string { return letters().ReplaceAllStringFunc(s, capitalize) }
 
 func stripping(trim func(string, func(rune) bool) string) func(*args) any {
 	return func(a *args) any {
@@ -211,7 +211,7 @@ func rsplit(a *args) any {
 
 func splitLines(s string, keepEnds bool) (lines []string) {
 	for s != "" {
-		end := lineEnding.FindStringIndex(s)
+		end := lineEnding().FindStringIndex(s)
 		if end == nil {
 			end = []int{len(s), len(s)}
 		} else if keepEnds {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dlclark/regexp2"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/pyregex"
 	"github.com/pinhop/pinhop/internal/value"
 )
@@ -54,8 +55,8 @@ func (a *args) group(p *pyregex.Pattern, m *regexp2.Match, name string) any {
 }
 
 var (
-	specialInPython = regexp.MustCompile(`[()\[\]{}?*+\-|^$\\.&~# \t\n\r\v\f]`)
-	specialInBasic  = regexp.MustCompile(`[\].\[^$*\\]`)
+	specialInPython = lazyregexp.New(`[()\[\]{}?*+\-|^$\\.&~# \t\n\r\v\f]`)
+	specialInBasic  = lazyregexp.New(`[\].\[^$*\\]`)
 )
 
 func init() {
@@ -72,7 +73,7 @@ func init() {
 			})
 		},
 		"regex_escape(s, re_type='python')": func(a *args) any {
-			special := map[string]*regexp.Regexp{"python": specialInPython, "posix_basic": specialInBasic}[a.choice(1, "python posix_basic")]
+			special := map[string]*regexp.Regexp{"python": specialInPython(), "posix_basic": specialInBasic()}[a.choice(1, "python posix_basic")]
 			return special.ReplaceAllString(a.printed(0), `\$0`)
 		},
 	})
@@ -107,7 +108,7 @@ func regexReplace(a *args) any {
 			} else if escape := reference[0]; strings.ContainsAny(escape[1:2], `abfnrtv\01234567`) {
 				return value.Unescape(escape)
 			}
-			a.require(!letters.MatchString(reference[0]), "the replacement has the unknown escape %s", reference[0])
+			a.require(!letters().MatchString(reference[0]), "the replacement has the unknown escape %s", reference[0])
 			return reference[0]
 		})
 		a.spend(len(replacement) / 4)

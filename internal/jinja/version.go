@@ -5,16 +5,17 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
 var (
-	loosePart       = regexp.MustCompile(`\d+|[a-z]+|[^\da-z.]+`)
-	strictVersion   = regexp.MustCompile(`^(\d+)\.(\d+)(?:\.(\d+))?(?:([ab])(\d+))?$`)
-	semanticVersion = regexp.MustCompile(`^(\d+)\.(\d+)\.(\d+)(?:-([-.\da-zA-Z]+))?(?:\+[-.\da-zA-Z]+)?$`)
-	pythonVersion   = regexp.MustCompile(`^(?i)\s*v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[-_.]?(alpha|a|beta|b|preview|pre|c|rc)[-_.]?(\d*))?` +
+	loosePart       = lazyregexp.New(`\d+|[a-z]+|[^\da-z.]+`)
+	strictVersion   = lazyregexp.New(`^(\d+)\.(\d+)(?:\.(\d+))?(?:([ab])(\d+))?$`)
+	semanticVersion = lazyregexp.New(`^(\d+)\.(\d+)\.(\d+)(?:-([-.\da-zA-Z]+))?(?:\+[-.\da-zA-Z]+)?$`)
+	pythonVersion   = lazyregexp.New(`^(?i)\s*v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[-_.]?(alpha|a|beta|b|preview|pre|c|rc)[-_.]?(\d*))?` +
 		`(-\d+|[-_.]?(?:post|rev|r)[-_.]?\d*)?([-_.]?dev[-_.]?\d*)?(?:\+([a-z\d._-]+))?\s*$`)
-	trailingZeros = regexp.MustCompile(`(\.0+)+$`)
+	trailingZeros = lazyregexp.New(`(\.0+)+$`)
 
 	versionOperators = map[string]string{
 		"==": "==", "=": "==", "eq": "==", "!=": "!=", "<>": "!=", "ne": "!=",
@@ -55,9 +56,9 @@ func numbered(parts []string, ranked bool) value.Tuple {
 // versionKey returns a tuple that sorts as the version does.
 func (a *args) versionKey(kind, text string) value.Tuple {
 	if kind == "loose" {
-		return numbered(loosePart.FindAllString(text, -1), false)
+		return numbered(loosePart().FindAllString(text, -1), false)
 	}
-	m := map[string]*regexp.Regexp{"strict": strictVersion, "semver": semanticVersion, "semantic": semanticVersion, "pep440": pythonVersion}[kind].
+	m := map[string]*regexp.Regexp{"strict": strictVersion(), "semver": semanticVersion(), "semantic": semanticVersion(), "pep440": pythonVersion()}[kind].
 		FindStringSubmatch(text)
 	a.require(m != nil, "a version is not of the type %s", kind)
 	switch kind {
@@ -69,7 +70,7 @@ func (a *args) versionKey(kind, text string) value.Tuple {
 		if m[3] == "" && m[5] == "" && m[6] != "" {
 			stage = "_development"
 		}
-		release := numbered(strings.Split(trailingZeros.ReplaceAllString(m[2], ""), "."), false)
+		release := numbered(strings.Split(trailingZeros().ReplaceAllString(m[2], ""), "."), false)
 		return value.Tuple{
 			numbered(m[1:2], false), release, numbered([]string{cmp.Or(stage, "c"), m[4]}, false),
 			m[5] != "", numbered([]string{digits(m[5])}, false), m[6] == "", numbered([]string{digits(m[6])}, false), m[7],

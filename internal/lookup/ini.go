@@ -76,7 +76,7 @@ func (c *call) setFromPhrases(term string) (key string, _ error) {
 	}
 	options, current := new(value.Map), ""
 	for _, word := range words {
-		switch pair := termOption.FindStringSubmatch(word); {
+		switch pair := termOption().FindStringSubmatch(word); {
 		case pair != nil && (current != "default" || slices.Contains(c.spec.Names(), pair[1])):
 			current = pair[1]
 			options.Put(current, pair[2])

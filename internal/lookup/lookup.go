@@ -2,13 +2,13 @@ package lookup
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/jinja"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -141,16 +141,16 @@ func eachTerm(one func(c *call, term string) ([]any, error)) func(*call) ([]any,
 }
 
 var (
-	termWord   = regexp.MustCompile(`(?s)(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\S)+`)
-	termOption = regexp.MustCompile(`(?s)^(\w+)=(.*)`)
+	termWord   = lazyregexp.New(`(?s)(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\S)+`)
+	termOption = lazyregexp.New(`(?s)^(\w+)=(.*)`)
 )
 
 // setFrom sets the options that a term has as KEY=VALUE, and returns its other words.
 func (c *call) setFrom(term string) (rest string, _ error) {
 	var words []string
 	options := new(value.Map)
-	for _, word := range termWord.FindAllString(term, -1) {
-		pair := termOption.FindStringSubmatch(word)
+	for _, word := range termWord().FindAllString(term, -1) {
+		pair := termOption().FindStringSubmatch(word)
 		if pair == nil {
 			words = append(words, strings.ReplaceAll(word, `\=`, "="))
 			continue

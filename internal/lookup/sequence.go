@@ -1,10 +1,10 @@
 package lookup
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/argspec"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -20,11 +20,11 @@ func init() {
 	}
 }
 
-var shortSequence = regexp.MustCompile(`(?i)^(?:(0?x?[0-9a-f]+)-)?(0?x?[0-9a-f]+)(?:/(0?x?[0-9a-f]+))?(?::(.+))?$`)
+var shortSequence = lazyregexp.New(`(?i)^(?:(0?x?[0-9a-f]+)-)?(0?x?[0-9a-f]+)(?:/(0?x?[0-9a-f]+))?(?::(.+))?$`)
 
 // sequence has a call of its own, since one term's options do not reach the next.
 func sequence(c call, term string) ([]any, error) {
-	if parts := shortSequence.FindStringSubmatch(term); parts != nil {
+	if parts := shortSequence().FindStringSubmatch(term); parts != nil {
 		options := new(value.Map)
 		for i, name := range []string{"start", "end", "stride", "format"} {
 			if parts[i+1] != "" {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/argspec"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/shell"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/internal/words"
@@ -34,7 +35,7 @@ const aptPrelude = `command -v apt-get >/dev/null && command -v dpkg-query >/dev
 export DEBIAN_FRONTEND=noninteractive DEBIAN_PRIORITY=critical LANG=C.UTF-8 LC_ALL=C.UTF-8 LC_MESSAGES=C.UTF-8 LC_CTYPE=C.UTF-8 LANGUAGE=C.UTF-8`
 
 // plainPackage matches a name, perhaps with an exact version, and no wildcard, range, release or architecture.
-var plainPackage = regexp.MustCompile(`^([a-z0-9][a-z0-9+.-]*)(?:=([0-9][A-Za-z0-9.+~:-]*))?$`)
+var plainPackage = lazyregexp.New(`^([a-z0-9][a-z0-9+.-]*)(?:=([0-9][A-Za-z0-9.+~:-]*))?$`)
 
 // aptTask is one run of apt.
 type aptTask struct {
@@ -80,7 +81,7 @@ func (a *aptTask) readNames() error {
 		return Declined{"dpkg_options is unusual"}
 	}
 	for _, name := range a.Args.Texts("name") {
-		parts := plainPackage.FindStringSubmatch(strings.TrimSpace(name))
+		parts := plainPackage().FindStringSubmatch(strings.TrimSpace(name))
 		if parts == nil || parts[2] != "" && a.state != "present" {
 			return Declined{"a package is not given by its plain name"}
 		}
@@ -182,7 +183,7 @@ func (a *aptTask) names() string {
 }
 
 // aptPlan matches what apt-get prints up to the end of its plan, of which the part is what follows the preliminaries.
-var aptPlan = regexp.MustCompile(`(?ms)\A(?:.*?^Reading state information\.\.\.\n)?(.*?^\d+ (?:packages )?upgraded[^\n]*|.*)`)
+var aptPlan = lazyregexp.New(`(?ms)\A(?:.*?^Reading state information\.\.\.\n)?(.*?^\d+ (?:packages )?upgraded[^\n]*|.*)`)
 
 func (a *aptTask) report(ran shell.Result, shown string) error {
 	if a.set("stdout", ran.Stdout, "stderr", ran.Stderr); ran.Status != 0 {
@@ -191,7 +192,7 @@ func (a *aptTask) report(ran shell.Result, shown string) error {
 	}
 	diff := new(value.Map)
 	if a.Diff {
-		diff.Put("prepared", aptPlan.FindStringSubmatch(ran.Stdout)[1])
+		diff.Put("prepared", aptPlan().FindStringSubmatch(ran.Stdout)[1])
 	}
 	a.set("changed", true, "diff", diff)
 	return nil

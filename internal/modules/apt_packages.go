@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 // deb is a package that a task names, and what the host knows of it.
@@ -95,7 +97,7 @@ func (d *deb) readStatus(printed, native string) error {
 	return nil
 }
 
-var policyVersion = regexp.MustCompile(`^ (?:\*\*\*|   ) (\S+) -?\d+`)
+var policyVersion = lazyregexp.New(`^ (?:\*\*\*|   ) (\S+) -?\d+`)
 
 // readPolicy reads what apt-cache printed, which may tell of other packages too: it takes a name that it lacks for a pattern.
 func (a *aptTask) readPolicy(printed string) {
@@ -108,7 +110,7 @@ func (a *aptTask) readPolicy(printed string) {
 				d.listed = d.listed || strings.HasPrefix(line, d.name+":")
 			} else if candidate, ok := strings.CutPrefix(line, "  Candidate: "); within && ok && candidate != "(none)" {
 				d.candidate = candidate
-			} else if version := policyVersion.FindStringSubmatch(line); within && version != nil {
+			} else if version := policyVersion().FindStringSubmatch(line); within && version != nil {
 				d.versions = append(d.versions, version[1])
 			}
 		}
@@ -124,7 +126,7 @@ func (d *deb) toInstall(latest bool) (string, error) {
 		return "", failf("No package matching '%s' is available", d.name)
 	case d.wanted != "" && slices.Contains(d.versions, d.wanted):
 		return d.wanted, nil
-	case d.wanted != "" || !plainPackage.MatchString(d.name+"="+d.candidate):
+	case d.wanted != "" || !plainPackage().MatchString(d.name+"="+d.candidate):
 		return "", Declined{"the package " + d.name + " is virtual, or has no such version"}
 	case d.installed != "" && slices.Index(d.versions, d.candidate) > slices.Index(d.versions, d.installed):
 		return "", Declined{"the package " + d.name + " is pinned to an older version"}

@@ -2,15 +2,16 @@ package modules
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 // apt-get only warns of a server that it cannot reach, and succeeds.
 var (
-	fetchTrouble = regexp.MustCompile(`(?m)^(E: |W: (Failed to fetch|Some index files failed))`)
-	aptComplaint = regexp.MustCompile(`(?m)^([EW]): (.*)`)
+	fetchTrouble = lazyregexp.New(`(?m)^(E: |W: (Failed to fetch|Some index files failed))`)
+	aptComplaint = lazyregexp.New(`(?m)^([EW]): (.*)`)
 )
 
 func (a *aptTask) alwaysUpdates() bool {
@@ -37,7 +38,7 @@ func (a *aptTask) update() error {
 		}
 		update, pause := ran["update"], time.Second
 		switch complaints := aptComplaints(update.Stderr); {
-		case update.Status == 0 && !fetchTrouble.MatchString(update.Stderr):
+		case update.Status == 0 && !fetchTrouble().MatchString(update.Stderr):
 			a.readClock(ran["clock"].Stdout)
 			a.updated = a.cacheTime != before
 			a.readPolicy(ran["policy"].Stdout)
@@ -63,7 +64,7 @@ func (a *aptTask) update() error {
 // aptComplaints returns the errors and warnings of apt-get on one line.
 func aptComplaints(stderr string) string {
 	var all []string
-	for _, parts := range aptComplaint.FindAllStringSubmatch(stderr, -1) {
+	for _, parts := range aptComplaint().FindAllStringSubmatch(stderr, -1) {
 		all = append(all, parts[1]+":"+parts[2])
 	}
 	if all == nil {

@@ -6,11 +6,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/argspec"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/shell"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/internal/words"
@@ -29,12 +29,12 @@ const maxGathered = 32 << 20
 
 var (
 	// plainDelimiter matches one that is ASCII, and has only the escapes of delimiterEscapes.
-	plainDelimiter   = regexp.MustCompile(`^(?:[\x00-\x5b\x5d-\x7f]|\\[ntr\\])*$`)
+	plainDelimiter   = lazyregexp.New(`^(?:[\x00-\x5b\x5d-\x7f]|\\[ntr\\])*$`)
 	delimiterEscapes = strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\r`, "\r", `\\`, `\`)
 )
 
 func assemble(c *Call) error {
-	if !plainDelimiter.MatchString(c.Args.Text("delimiter")) {
+	if !plainDelimiter().MatchString(c.Args.Text("delimiter")) {
 		return declinef("a delimiter that is not ASCII, or has an unusual escape")
 	}
 	defer c.Run.Lock(c.Args.Text("dest"))()

@@ -1,11 +1,11 @@
 package modules
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/argspec"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 func init() {
@@ -24,9 +24,9 @@ func init() {
 
 var (
 	// lineWithEnd matches a line that ends in any of the three ways, or not at all.
-	lineWithEnd = regexp.MustCompile(`[^\r\n]*(?:\r\n?|\n)|[^\r\n]+`)
+	lineWithEnd = lazyregexp.New(`[^\r\n]*(?:\r\n?|\n)|[^\r\n]+`)
 	// multilineFlag matches a pattern that is to be sought in the whole file.
-	multilineFlag = regexp.MustCompile(`^(?:\(\?[aisux]+\))*\(\?[aisux]*m[aimsux]*\)`)
+	multilineFlag = lazyregexp.New(`^(?:\(\?[aisux]+\))*\(\?[aisux]*m[aimsux]*\)`)
 )
 
 func blockinfile(c *Call) error {
@@ -67,7 +67,7 @@ func (c *Call) placeBlock(text string, present bool) (string, error) {
 	marker := func(option string) string {
 		return strings.ReplaceAll(c.Args.Text("marker"), "{mark}", c.Args.Text(option)) + "\n"
 	}
-	lines, begin, end := lineWithEnd.FindAllString(text, -1), marker("marker_begin"), marker("marker_end")
+	lines, begin, end := lineWithEnd().FindAllString(text, -1), marker("marker_begin"), marker("marker_end")
 	first, last := -1, -1
 	for i, line := range lines {
 		if line == begin {
@@ -118,7 +118,7 @@ func (c *Call) blockPlace(text string, lines []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if multilineFlag.MatchString(anchor) { // then it is the first match that counts
+	if multilineFlag().MatchString(anchor) { // then it is the first match that counts
 		match, err := pattern.Search(text)
 		if err != nil {
 			return 0, tooSlow(option)

@@ -1,7 +1,6 @@
 package modules
 
 import (
-	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 // pythonCharsets are those that Python understands otherwise than IANA does, by their names without punctuation.
@@ -24,7 +24,7 @@ var pythonCharsets = map[string]encoding.Encoding{
 }
 
 var (
-	punctuation = regexp.MustCompile(`[-_ ]`)
+	punctuation = lazyregexp.New(`[-_ ]`)
 	// ianaSpelling turns Python's names, without punctuation, into IANA's.
 	ianaSpelling = strings.NewReplacer("ascii", "us-ascii", "usascii", "us-ascii", "iso8859", "iso-8859-", "cp125", "windows-125",
 		"latin9", "iso-8859-15", "cp932", "shift_jis", "sjis", "shift_jis", "cp949", "euc-kr", "macroman", "macintosh", "gb2312", "gbk")
@@ -33,7 +33,7 @@ var (
 // charset returns the encoding that an option names. UTF-8 lets any bytes through.
 func (c *Call) charset(option string) (encoding.Encoding, error) {
 	name := strings.ToLower(c.Args.Text(option))
-	bare := punctuation.ReplaceAllString(name, "")
+	bare := punctuation().ReplaceAllString(name, "")
 	if found := pythonCharsets[bare]; found != nil {
 		return found, nil
 	}

@@ -1,12 +1,12 @@
 package modules
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/jinja"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -21,7 +21,7 @@ func init() {
 }
 
 // variablePath matches an expression that can do nothing but read.
-var variablePath = regexp.MustCompile(`^\w+(\.\w+|\[(\d+|'[^'\\]*'|"[^"\\]*")\])*$`)
+var variablePath = lazyregexp.New(`^\w+(\.\w+|\[(\d+|'[^'\\]*'|"[^"\\]*")\])*$`)
 
 func debug(c *Call) error {
 	if c.Args.Int("verbosity") > c.Verbosity {
@@ -38,7 +38,7 @@ func debug(c *Call) error {
 	case !isText:
 		c.set(c.Args.Text("var"), c.Args.Value("var"))
 		return nil
-	case foreign && !variablePath.MatchString(expression):
+	case foreign && !variablePath().MatchString(expression):
 		return fault.New("var: text from a host or a lookup is not evaluated").WithHint("write var without {{ }}, or use msg")
 	}
 	v, err := c.Env.Eval(expression, c.At, c.Vars)

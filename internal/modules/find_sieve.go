@@ -1,13 +1,13 @@
 package modules
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/pinhop/pinhop/internal/argspec"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/pyregex"
 	"github.com/pinhop/pinhop/internal/value"
 )
@@ -25,11 +25,11 @@ type sieve struct {
 }
 
 var (
-	quantity  = regexp.MustCompile(`^(-?\d+)([a-z]?)$`)
+	quantity  = lazyregexp.New(`^(-?\d+)([a-z]?)$`)
 	ageUnits  = map[string]float64{"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 	sizeUnits = map[string]float64{"": 1, "b": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 	// absoluteMode matches a mode that depends neither on a file nor on the umask.
-	absoluteMode = regexp.MustCompile(`^(?:[0-7]{1,5}|[ugoa]+[=+][rwxst]*(?:,[ugoa]+[=+][rwxst]*)*)$`)
+	absoluteMode = lazyregexp.New(`^(?:[0-7]{1,5}|[ugoa]+[=+][rwxst]*(?:,[ugoa]+[=+][rwxst]*)*)$`)
 	soughtKinds  = map[string]int64{"file": kindRegular, "directory": kindFolder, "link": kindLink}
 )
 
@@ -37,7 +37,7 @@ func (c *Call) newSieve() (s *sieve, err error) {
 	s = &sieve{args: c.Args}
 	if c.Args.Has("mode") {
 		text, isText := value.Hash(c.Args.Value("mode")).(string)
-		if s.mode, _ = applyMode(text, new(node), 0); !isText || !absoluteMode.MatchString(text) || s.mode == 0 {
+		if s.mode, _ = applyMode(text, new(node), 0); !isText || !absoluteMode().MatchString(text) || s.mode == 0 {
 			return nil, declinef("the mode %s", c.Args.Text("mode"))
 		}
 	}
@@ -62,7 +62,7 @@ func (c *Call) quantityOf(option string, units map[string]float64) (float64, err
 	if !c.Args.Has(option) {
 		return 0, nil
 	}
-	parts := quantity.FindStringSubmatch(strings.ToLower(c.Args.Text(option)))
+	parts := quantity().FindStringSubmatch(strings.ToLower(c.Args.Text(option)))
 	if parts == nil || units[parts[2]] == 0 {
 		c.set(option, c.Args.Text(option))
 		return 0, failf("failed to process %s", option)

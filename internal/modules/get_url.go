@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/argspec"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 func init() {
@@ -21,11 +21,11 @@ func init() {
 }
 
 var (
-	checksumOption = regexp.MustCompile(`^(md5|sha1|sha256|sha512|sha224|sha384):(?:\s*([[:xdigit:]]+)\s*|(https?://.*))$`)
+	checksumOption = lazyregexp.New(`^(md5|sha1|sha256|sha512|sha224|sha384):(?:\s*([[:xdigit:]]+)\s*|(https?://.*))$`)
 	// A line of a list of checksums is in GNU's form or in BSD's.
-	gnuChecksum = regexp.MustCompile(`^([[:xdigit:]]+) [ *]?(.+)$`)
-	bsdChecksum = regexp.MustCompile(`^\w+ ?\((.+)\) ?= ([[:xdigit:]]+)$`)
-	hexadecimal = regexp.MustCompile(`^[[:xdigit:]]+$`)
+	gnuChecksum = lazyregexp.New(`^([[:xdigit:]]+) [ *]?(.+)$`)
+	bsdChecksum = lazyregexp.New(`^\w+ ?\((.+)\) ?= ([[:xdigit:]]+)$`)
+	hexadecimal = lazyregexp.New(`^[[:xdigit:]]+$`)
 )
 
 // urlDownload is a run of get_url. The sum is the one that the file must have, if there is one.
@@ -40,11 +40,11 @@ func getURL(c *Call) error {
 		return err
 	}
 	d, address := &urlDownload{httpClient: client, dest: c.Args.Text("dest")}, c.Args.Text("url")
-	if !plainURL.MatchString(address) {
+	if !plainURL().MatchString(address) {
 		return declinef("a URL that is not plain HTTP or HTTPS, or that holds a login")
 	}
 	if checksum := c.Args.Text("checksum"); checksum != "" {
-		parts := checksumOption.FindStringSubmatch(checksum)
+		parts := checksumOption().FindStringSubmatch(checksum)
 		if parts == nil {
 			return declinef("a checksum that is not ALGORITHM:HEX or ALGORITHM:URL, by md5, sha1 or sha2")
 		}
@@ -111,16 +111,16 @@ func (d *urlDownload) lookUpSum(address, name string) error {
 	} else if reply.status != http.StatusOK {
 		return d.failure(reply, address)
 	}
-	if only := strings.TrimSpace(reply.view.content); hexadecimal.MatchString(only) {
+	if only := strings.TrimSpace(reply.view.content); hexadecimal().MatchString(only) {
 		d.sum = strings.ToLower(only)
 		return nil
 	}
 	for line := range strings.Lines(reply.view.content) {
 		line = strings.TrimSpace(line)
 		var sum, listed string
-		if parts := bsdChecksum.FindStringSubmatch(line); parts != nil {
+		if parts := bsdChecksum().FindStringSubmatch(line); parts != nil {
 			listed, sum = parts[1], parts[2]
-		} else if parts := gnuChecksum.FindStringSubmatch(line); parts != nil {
+		} else if parts := gnuChecksum().FindStringSubmatch(line); parts != nil {
 			sum, listed = parts[1], parts[2]
 		}
 		if strings.TrimLeft(listed, "./") == name {

@@ -1,16 +1,16 @@
 package modules
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/words"
 )
 
 // Paths on the host are not cleaned: with links about, only the host knows where ".." leads.
 
-var slashes = regexp.MustCompile(`//+`)
+var slashes = lazyregexp.New(`//+`)
 
 // spelling returns a path as a survey gives it to programs, and as they print it.
 func spelling(path string) string {
@@ -18,7 +18,7 @@ func spelling(path string) string {
 		path = "./" + path
 	}
 	if strings.Contains(path, "//") {
-		return slashes.ReplaceAllString(path, "/")
+		return slashes().ReplaceAllString(path, "/")
 	}
 	return path
 }

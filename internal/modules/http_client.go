@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -67,11 +67,11 @@ type httpReply struct {
 type httpHeader struct{ name, text string }
 
 var (
-	plainURL    = regexp.MustCompile(`^https?://[\w.:\[\]-]+(?:[/?#][!-~]*)?$`)
-	headerName  = regexp.MustCompile(`^[\w!#$%&'*+.^|~-]+$`)
-	headerText  = regexp.MustCompile(`^[\t -~]*$`)
-	basicRealm  = regexp.MustCompile(`(?i)(?:^|,)\s*basic\s+realm=`)
-	digestRealm = regexp.MustCompile(`(?i)^digest\s`)
+	plainURL    = lazyregexp.New(`^https?://[\w.:\[\]-]+(?:[/?#][!-~]*)?$`)
+	headerName  = lazyregexp.New(`^[\w!#$%&'*+.^|~-]+$`)
+	headerText  = lazyregexp.New(`^[\t -~]*$`)
+	basicRealm  = lazyregexp.New(`(?i)(?:^|,)\s*basic\s+realm=`)
+	digestRealm = lazyregexp.New(`(?i)^digest\s`)
 )
 
 func (c *Call) newHTTPClient(redirects string) (*httpClient, error) {
@@ -100,7 +100,7 @@ func (c *Call) newHTTPClient(redirects string) (*httpClient, error) {
 		}
 	}
 	for name, texts := range h.headers {
-		if !headerName.MatchString(name) || !headerText.MatchString(texts[0]) || name == "Content-Length" || name == "Transfer-Encoding" {
+		if !headerName().MatchString(name) || !headerText().MatchString(texts[0]) || name == "Content-Length" || name == "Transfer-Encoding" {
 			return nil, declinef("a header that is not plain ASCII, or that frames the body")
 		}
 	}
@@ -116,7 +116,7 @@ func (h *httpClient) basicAuthorization() string {
 // fetch returns the reply that redirects and logins end in. The caller must see to its dropScratch.
 func (h *httpClient) fetch(r httpRequest) (*httpReply, error) {
 	origin, err := url.Parse(r.url)
-	if err != nil || !plainURL.MatchString(r.url) {
+	if err != nil || !plainURL().MatchString(r.url) {
 		return nil, declinef("a URL that is not plain HTTP or HTTPS, or that holds a login")
 	}
 	r.headers = h.headers.Clone()
@@ -131,7 +131,7 @@ func (h *httpClient) fetch(r httpRequest) (*httpReply, error) {
 		}
 		reply.elapsed = int64(time.Since(start).Seconds())
 		next := reply.location()
-		if !h.follows(r.method, reply.status) || !plainURL.MatchString(next) {
+		if !h.follows(r.method, reply.status) || !plainURL().MatchString(next) {
 			return reply, nil
 		} else if visits[next]++; visits[next] > 4 || len(visits) > 10 {
 			reply.message = strings.Replace(reply.message, ": ",
@@ -171,9 +171,9 @@ func (h *httpClient) authenticated(r httpRequest, origin string) (*httpReply, er
 		return reply, err
 	}
 	switch challenges := reply.all("www-authenticate"); {
-	case slices.ContainsFunc(challenges, digestRealm.MatchString):
+	case slices.ContainsFunc(challenges, digestRealm().MatchString):
 		r.digest = true
-	case slices.ContainsFunc(challenges, basicRealm.MatchString):
+	case slices.ContainsFunc(challenges, basicRealm().MatchString):
 		r.headers = r.headers.Clone()
 		r.headers.Set("Authorization", h.basicAuthorization())
 	default:
@@ -226,7 +226,7 @@ func (r *httpReply) first(name string) string { return append(r.all(name), "")[0
 // location returns that header as a whole URL, or nothing.
 func (r *httpReply) location() string {
 	text := strings.ReplaceAll(strings.TrimSpace(r.first("location")), " ", "%20")
-	if text == "" || plainURL.MatchString(text) {
+	if text == "" || plainURL().MatchString(text) {
 		return text
 	}
 	if base, err := url.Parse(r.url); err == nil {

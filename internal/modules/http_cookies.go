@@ -63,7 +63,7 @@ func (j *cookieJar) store(from *url.URL, lines []string) {
 // header returns the value of Cookie for a request.
 func (j cookieJar) header(to *url.URL) string {
 	return slices.DeleteFunc(slices.Clone(j), func(cookie jarCookie) bool {
-		return !inDomain(to.Hostname(), cookie.domain) || cookie.secure && to.Scheme != "https" || !headerText.MatchString(cookie.name+cookie.text) ||
+		return !inDomain(to.Hostname(), cookie.domain) || cookie.secure && to.Scheme != "https" || !headerText().MatchString(cookie.name+cookie.text) ||
 			!strings.HasPrefix(to.EscapedPath()+"/", strings.TrimSuffix(cookie.path, "/")+"/")
 	}).String()
 }

@@ -2,10 +2,10 @@ package modules
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -19,8 +19,8 @@ const (
 func showMode(mode int64) string { return fmt.Sprintf("0%03o", mode) }
 
 var (
-	modeClause = regexp.MustCompile(`^([ugoa]*)((?:[-+=][rwxXstugo]*)*)$`)
-	modeAction = regexp.MustCompile(`[-+=][^-+=]*`)
+	modeClause = lazyregexp.New(`^([ugoa]*)((?:[-+=][rwxXstugo]*)*)$`)
+	modeAction = lazyregexp.New(`[-+=][^-+=]*`)
 	// classBits are those that each class of users governs.
 	classBits = map[rune]int64{'u': setUID | 0o700, 'g': setGID | 0o070, 'o': sticky | 0o007, 'a': allModes}
 )
@@ -37,7 +37,7 @@ func applyMode(option any, n *node, umask int64) (mode int64, wrong string) {
 	}
 	mode = n.mode
 	for clause := range strings.SplitSeq(text, ",") {
-		parts := modeClause.FindStringSubmatch(clause)
+		parts := modeClause().FindStringSubmatch(clause)
 		if parts == nil {
 			return 0, clause
 		}
@@ -48,7 +48,7 @@ func applyMode(option any, n *node, umask int64) (mode int64, wrong string) {
 		if governed == 0 {
 			governed, masked = allModes, umask
 		}
-		for _, action := range modeAction.FindAllString(parts[2], -1) {
+		for _, action := range modeAction().FindAllString(parts[2], -1) {
 			switch bits := modeBits(action[1:], mode, n.kind == kindFolder) & governed &^ masked; action[0] {
 			case '+':
 				mode |= bits

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/jinja"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/lookup"
 	"github.com/pinhop/pinhop/internal/shell"
 	"github.com/pinhop/pinhop/internal/value"
@@ -180,11 +180,11 @@ func (d Declined) Error() string { return "pinhop cannot do this without Ansible
 // failf returns a module's own failure, which is worded as playbooks expect it.
 func failf(format string, args ...any) error { return fmt.Errorf(format, args...) }
 
-var undefinedName = regexp.MustCompile(`"(\w+)" is undefined`)
+var undefinedName = lazyregexp.New(`"(\w+)" is undefined`)
 
 // Message returns an error as the msg of a result. Playbooks look in it for Jinja's own words for what is undefined.
 func Message(err error) string {
-	return undefinedName.ReplaceAllString(err.Error(), "'$1' is undefined")
+	return undefinedName().ReplaceAllString(err.Error(), "'$1' is undefined")
 }
 
 // AddLines gives a result stdout_lines and stderr_lines, where it has the text but not the lines.

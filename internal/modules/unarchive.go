@@ -87,7 +87,7 @@ func (u *unpacking) checkOptions() error {
 		}
 	}
 	for _, word := range slices.Concat(u.Args.Texts("extra_opts"), u.Args.Texts("include"), u.Args.Texts("exclude")) {
-		if strings.HasPrefix(word, "-") && (!plainTarOption.MatchString(word) || !slices.Contains(u.Args.Texts("extra_opts"), word)) {
+		if strings.HasPrefix(word, "-") && (!plainTarOption().MatchString(word) || !slices.Contains(u.Args.Texts("extra_opts"), word)) {
 			return declinef("%s in extra_opts, include or exclude", word)
 		}
 	}

@@ -1,11 +1,11 @@
 package modules
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/words"
 )
 
@@ -13,13 +13,13 @@ const hasGNUTar = `_tar=$(command -v gtar || command -v tar) && "$_tar" --versio
 
 var (
 	// plainTarOption matches those that change neither what tar prints nor where it writes.
-	plainTarOption = regexp.MustCompile(`^(?:-p|--(?:strip(?:-components?)?|transform|xform|exclude|(?:no-)?(?:same-owner|same-permissions|wildcards|anchored)|` +
+	plainTarOption = lazyregexp.New(`^(?:-p|--(?:strip(?:-components?)?|transform|xform|exclude|(?:no-)?(?:same-owner|same-permissions|wildcards|anchored)|` +
 		`show-(?:stored|transformed)-names|numeric-owner|preserve-permissions|overwrite|no-overwrite-dir)(?:=.*)?)$`)
 	// highByte is how tar lists a byte of a name that the locale cannot show.
-	highByte = regexp.MustCompile(`\\[23][0-7]{2}`)
+	highByte = lazyregexp.New(`\\[23][0-7]{2}`)
 	// Of what tar --diff says, some is a reason to unpack and some is idle.
-	tarMismatch = regexp.MustCompile(`: (?:Mod time differs|Size differs|Contents differ|Symlink differs|Warning: Cannot stat: No such file or directory)$`)
-	tarChatter  = regexp.MustCompile(`: : Warning: Cannot stat: No such file or directory$|: Ignoring unknown extended header keyword |: Exiting with failure status`)
+	tarMismatch = lazyregexp.New(`: (?:Mod time differs|Size differs|Contents differ|Symlink differs|Warning: Cannot stat: No such file or directory)$`)
+	tarChatter  = lazyregexp.New(`: : Warning: Cannot stat: No such file or directory$|: Ignoring unknown extended header keyword |: Exiting with failure status`)
 )
 
 // tarOptions returns those that go between the compression and the archive.
@@ -65,7 +65,7 @@ func (u *unpacking) planTar(v *view) (*archivePlan, error) {
 	}
 	excluded := anyWildcard(u.Args.Texts("exclude"))
 	for line := range strings.Lines(v.notes["names"]) {
-		name := highByte.ReplaceAllStringFunc(strings.TrimSuffix(line, "\n"), func(escape string) string {
+		name := highByte().ReplaceAllStringFunc(strings.TrimSuffix(line, "\n"), func(escape string) string {
 			code, _ := strconv.ParseUint(escape[1:], 8, 8) // the pattern has seen to that
 			return string([]byte{byte(code)})
 		})
@@ -87,8 +87,8 @@ func (u *unpacking) planTar(v *view) (*archivePlan, error) {
 	for line := range strings.Lines(v.notes["differences"]) {
 		line = strings.TrimSuffix(line, "\n")
 		switch counted, known := counts[reasonOf(line)]; {
-		case tarChatter.MatchString(line):
-		case counted || tarMismatch.MatchString(line):
+		case tarChatter().MatchString(line):
+		case counted || tarMismatch().MatchString(line):
 			plan.command = slices.Concat(command, u.tarOptions(), []string{"-f", u.src}, u.Args.Texts("include"))
 			return plan, nil
 		case !known:

@@ -3,11 +3,11 @@ package modules
 import (
 	"fmt"
 	"hash/crc32"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -15,11 +15,11 @@ const hasInfoZip = `_unzip=$(command -v unzip) && "$_unzip" -v 2>&1 | grep -q In
 
 var (
 	// zipinfoLine has a member's permissions, size, local time and name. ZipSumLine has its CRC.
-	zipinfoLine = regexp.MustCompile(`(?m)^(\S{7,10}) +\S+ +\S+ +(\d+) +\S+ +\S+ +(\d{8}\.\d{6}) (.*)$`)
-	zipSumLine  = regexp.MustCompile(`(?m)^ *\d+ +\S+ +\d+ +\S+ +\S+ +\d\d:\d\d +([0-9a-f]{8})  `)
+	zipinfoLine = lazyregexp.New(`(?m)^(\S{7,10}) +\S+ +\S+ +(\d+) +\S+ +\S+ +(\d{8}\.\d{6}) (.*)$`)
+	zipSumLine  = lazyregexp.New(`(?m)^ *\d+ +\S+ +\d+ +\S+ +\S+ +\d\d:\d\d +([0-9a-f]{8})  `)
 	// Permissions are either Unix's or those of a plain file or folder from DOS.
-	unixPermissions = regexp.MustCompile(`^[-dl?](?:[-r][-w][-x]){3}$`)
-	dosPermissions  = regexp.MustCompile(`^(?:-rw-|drwx)[-a]--$`)
+	unixPermissions = lazyregexp.New(`^[-dl?](?:[-r][-w][-x]){3}$`)
+	dosPermissions  = lazyregexp.New(`^(?:-rw-|drwx)[-a]--$`)
 )
 
 // zipMember is an entry of the archive, and what is in its place.
@@ -54,7 +54,7 @@ done <"$_work/names" | od -An -v -tx1`)
 }
 
 func (u *unpacking) zipMembers(v *view) (members []zipMember, err error) {
-	lines, sums := zipinfoLine.FindAllStringSubmatch(v.notes["zipinfo"], -1), zipSumLine.FindAllStringSubmatch(v.notes["sums"], -1)
+	lines, sums := zipinfoLine().FindAllStringSubmatch(v.notes["zipinfo"], -1), zipSumLine().FindAllStringSubmatch(v.notes["sums"], -1)
 	trailers, count := strings.Fields(v.notes["found sums"]), strings.Count(v.notes["names"], "\n")
 	if len(lines) != count || len(sums) != count || len(trailers) != 8*count {
 		return nil, declinef("unzip lists the archive in an unknown way")
@@ -163,14 +163,14 @@ func (u *unpacking) zipMode(m zipMember, v *view) (mode int64, known bool) {
 		return mode, m.found.kind != kindLink && (mode == m.found.mode || !strings.ContainsAny(value.Str(option), "=+-"))
 	}
 	switch {
-	case unixPermissions.MatchString(m.permissions):
+	case unixPermissions().MatchString(m.permissions):
 		for i, letter := range m.permissions[1:] {
 			if letter != '-' {
 				mode |= 0o400 >> i
 			}
 		}
 		return mode, true
-	case dosPermissions.MatchString(m.permissions):
+	case dosPermissions().MatchString(m.permissions):
 		mode = v.planned(m.name, m.found.kind).mode
 		return mode, mode == m.found.mode
 	}

@@ -6,12 +6,12 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/argspec"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/internal/words"
 )
@@ -33,8 +33,8 @@ func init() {
 }
 
 var (
-	plainMethod = regexp.MustCompile(`^[A-Z]+$`)
-	jsonType    = regexp.MustCompile(`(?i)^[^/;]+/(?:[^;]*\+)?(?:json|javascript)\s*(?:;|$)`)
+	plainMethod = lazyregexp.New(`^[A-Z]+$`)
+	jsonType    = lazyregexp.New(`(?i)^[^/;]+/(?:[^;]*\+)?(?:json|javascript)\s*(?:;|$)`)
 )
 
 // uriCall is a run of uri.
@@ -57,7 +57,7 @@ func uri(c *Call) error {
 	request := httpRequest{url: c.Args.Text("url"), method: strings.ToUpper(c.Args.Text("method")), before: u.surveyCall, after: u.examineReply}
 	if request.body, err = u.requestBody(); err != nil {
 		return err
-	} else if !plainMethod.MatchString(request.method) || request.method == http.MethodHead && request.body != nil {
+	} else if !plainMethod().MatchString(request.method) || request.method == http.MethodHead && request.body != nil {
 		return declinef("a method that is not one word, or HEAD with a body")
 	}
 	if u.dest != "" {
@@ -182,7 +182,7 @@ func (u *uriCall) conclude(reply *httpReply) error {
 			content = text
 		}
 	}
-	isJSON := jsonType.MatchString(reply.first("content-type"))
+	isJSON := jsonType().MatchString(reply.first("content-type"))
 	if isJSON {
 		if parsed, err := value.ParseReply(content); err == nil {
 			u.set("json", parsed)

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 // In Ansible's JSON, a map with one of these keys stands for marked text.
@@ -33,7 +33,7 @@ func ParseReply(text string) (any, error) { return parseJSON(text, "", true) }
 
 func parseJSON(text, file string, fromHost bool) (any, error) {
 	var syntax *json.SyntaxError
-	if !json.Valid([]byte(text)) && errors.As(json.Unmarshal([]byte(notFinite.ReplaceAllStringFunc(text, asFinite)), new(any)), &syntax) {
+	if !json.Valid([]byte(text)) && errors.As(json.Unmarshal([]byte(notFinite().ReplaceAllStringFunc(text, asFinite)), new(any)), &syntax) {
 		return nil, fault.At(Pos{file, 1 + strings.Count(text[:syntax.Offset], "\n")}, "this is not valid JSON: %v", syntax)
 	}
 	r := jsonReader{rest: text, pos: Pos{file, 1}, fromHost: fromHost}
@@ -44,7 +44,7 @@ func parseJSON(text, file string, fromHost bool) (any, error) {
 }
 
 // notFinite matches the numbers that Python's JSON has besides, and the strings that could hide them.
-var notFinite = regexp.MustCompile(`"(?:\\.|[^"\\])*"|NaN|-?Infinity`)
+var notFinite = lazyregexp.New(`"(?:\\.|[^"\\])*"|NaN|-?Infinity`)
 
 func asFinite(found string) string {
 	if found[0] == '"' {

@@ -1,9 +1,10 @@
 package value
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 // ParseLiteral reads text as a Python literal, as Ansible reads the values of an INI inventory.
@@ -113,17 +114,17 @@ func (p *literalParser) dict(depth int) (any, bool) {
 	return m, true
 }
 
-var stringStart = regexp.MustCompile(`^(?i)(u|br?|rb?)?['"]`)
+var stringStart = lazyregexp.New(`^(?i)(u|br?|rb?)?['"]`)
 
 func (p *literalParser) atString() bool {
-	return !p.take("") && strings.ContainsAny(p.rest[:min(3, len(p.rest))], `'"`) && stringStart.MatchString(p.rest)
+	return !p.take("") && strings.ContainsAny(p.rest[:min(3, len(p.rest))], `'"`) && stringStart().MatchString(p.rest)
 }
 
 // strings reads one quoted string, or several in a row, which Python joins.
 func (p *literalParser) strings() (any, bool) {
 	var out strings.Builder
-	for first := stringStart.FindString(p.rest); p.atString(); {
-		opening := stringStart.FindString(p.rest)
+	for first := stringStart().FindString(p.rest); p.atString(); {
+		opening := stringStart().FindString(p.rest)
 		quoted := p.rest[len(opening)-1:]
 		body, rest, closed := CutQuoted(quoted)
 		if triple := strings.Repeat(quoted[:1], 3); strings.HasPrefix(quoted, triple) {
@@ -153,14 +154,14 @@ func CutQuoted(text string) (body, rest string, closed bool) {
 	return "", "", false
 }
 
-var escape = regexp.MustCompile(`(?s)\\([0-7]{1,3}|x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|.)`)
+var escape = lazyregexp.New(`(?s)\\([0-7]{1,3}|x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|.)`)
 
 // Unescape reads the backslashes in a Python string. Those of unknown escapes stay.
 func Unescape(body string) string {
 	if !strings.Contains(body, `\`) {
 		return body
 	}
-	return escape.ReplaceAllStringFunc(body, func(found string) string {
+	return escape().ReplaceAllStringFunc(body, func(found string) string {
 		if code, err := strconv.ParseInt(found[1:], 8, 32); err == nil {
 			return string(rune(code))
 		}
@@ -175,20 +176,20 @@ func Unescape(body string) string {
 }
 
 var (
-	pythonFloat = regexp.MustCompile(strings.ReplaceAll(`^([-+] *)?((D\.(D)?|\.D)([eE][-+]?D)?|D[eE][-+]?D)`, "D", `\d(_?\d)*`))
-	pythonInt   = regexp.MustCompile(`^([-+] *)?(0[xX][\da-fA-F_]+|0[oO][0-7_]+|0[bB][01_]+|0[0_]*|[1-9][\d_]*)`)
+	pythonFloat = lazyregexp.New(strings.ReplaceAll(`^([-+] *)?((D\.(D)?|\.D)([eE][-+]?D)?|D[eE][-+]?D)`, "D", `\d(_?\d)*`))
+	pythonInt   = lazyregexp.New(`^([-+] *)?(0[xX][\da-fA-F_]+|0[oO][0-7_]+|0[bB][01_]+|0[0_]*|[1-9][\d_]*)`)
 )
 
 func (p *literalParser) number() (any, bool) {
 	if !startsLikeNumber(p.rest) {
 		return nil, false
 	}
-	if text := pythonFloat.FindString(p.rest); text != "" {
+	if text := pythonFloat().FindString(p.rest); text != "" {
 		p.rest = p.rest[len(text):]
 		f, _ := strconv.ParseFloat(strings.NewReplacer("_", "", " ", "").Replace(text), 64) // one that is too large is infinite
 		return f, true
 	}
-	text := pythonInt.FindString(p.rest)
+	text := pythonInt().FindString(p.rest)
 	p.rest = p.rest[len(text):]
 	return ParseInt(strings.ReplaceAll(text, " ", ""), 0)
 }

@@ -3,15 +3,16 @@ package value
 import (
 	"math"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 var (
-	yamlInt    = regexp.MustCompile(`^[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*)$`)
-	yamlBase60 = regexp.MustCompile(`^[-+]?([1-9][0-9_]*(:[0-5]?[0-9]){1,8}|[0-9][0-9_]*(:[0-5]?[0-9]){1,8}\.[0-9_]*)$`)
-	yamlFloat  = regexp.MustCompile(`^([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?$`)
+	yamlInt    = lazyregexp.New(`^[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*)$`)
+	yamlBase60 = lazyregexp.New(`^[-+]?([1-9][0-9_]*(:[0-5]?[0-9]){1,8}|[0-9][0-9_]*(:[0-5]?[0-9]){1,8}\.[0-9_]*)$`)
+	yamlFloat  = lazyregexp.New(`^([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?$`)
 )
 
 // startsLikeNumber spares most text the patterns.
@@ -42,14 +43,14 @@ func plainScalar(text string) any {
 	digits := strings.ReplaceAll(text, "_", "")
 	switch {
 	case strings.Count(text, ".") > 1: // most often an IP address
-	case yamlInt.MatchString(text):
+	case yamlInt().MatchString(text):
 		if n, ok := ParseInt(digits, 0); ok {
 			return n
 		}
-	case yamlFloat.MatchString(text):
+	case yamlFloat().MatchString(text):
 		f, _ := strconv.ParseFloat(digits, 64) // one that is too large is infinite
 		return f
-	case yamlBase60.MatchString(text):
+	case yamlBase60().MatchString(text):
 		return base60(digits)
 	}
 	if at, ok := parseTime(text); ok {

@@ -2,10 +2,11 @@ package value
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 // Time is Python's date or datetime. One without a zone is held as if it were in UTC.
@@ -71,13 +72,13 @@ func (d Delta) String() string {
 	return fmt.Sprintf("%d days, %s", days, text)
 }
 
-var yamlTime = regexp.MustCompile(`^(\d{4})-(\d\d?)-(\d\d?)(?:[Tt]|[ \t]+)(\d\d?):(\d\d):(\d\d)(?:\.(\d*))?(?:[ \t]*(Z|([-+])(\d\d?)(?::(\d\d))?))?$`)
+var yamlTime = lazyregexp.New(`^(\d{4})-(\d\d?)-(\d\d?)(?:[Tt]|[ \t]+)(\d\d?):(\d\d):(\d\d)(?:\.(\d*))?(?:[ \t]*(Z|([-+])(\d\d?)(?::(\d\d))?))?$`)
 
 func parseTime(text string) (Time, bool) {
 	if len(text) < len(time.DateOnly) || text[4] != '-' {
 		return Time{}, false
 	}
-	match := yamlTime.FindStringSubmatch(text)
+	match := yamlTime().FindStringSubmatch(text)
 	if match == nil {
 		date, err := time.Parse(time.DateOnly, text)
 		return Time{Time: date, DateOnly: true}, err == nil

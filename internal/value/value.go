@@ -1,5 +1,5 @@
 // Package value is Ansible's data model, and the ways of reading and writing it: YAML 1.1, JSON and
-// Python literals. It may import fault.
+// Python literals. It may import fault and lazyregexp.
 //
 // A value is nil, a bool, an int64 or a *big.Int that does not fit one, a float64, a string, an
 // Unsafe, a Vaulted, a Time, a Delta, a *List, a Tuple or a *Map.

@@ -12,6 +12,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 const (
@@ -58,7 +59,7 @@ func ParseYAMLStream(text, file string) (*List, error) {
 // stand in for them.
 const forSlash, forQuestion = "\uf8f0", "\uf8f1"
 
-var rejected = regexp.MustCompile(`\\.|[^\s\[{,]\?|(?m)^%YAML 1\.2`)
+var rejected = lazyregexp.New(`\\.|[^\s\[{,]\?|(?m)^%YAML 1\.2`)
 
 func disguise(found string) string {
 	switch {
@@ -83,7 +84,7 @@ func (c *converter) decode(text string) (documents []*yaml.Node, err error) {
 		return documents, nil
 	}
 	if !c.disguised && !strings.ContainsAny(text, forSlash+forQuestion) {
-		if other := rejected.ReplaceAllStringFunc(text, disguise); other != text {
+		if other := rejected().ReplaceAllStringFunc(text, disguise); other != text {
 			c.disguised = true
 			return c.decode(other)
 		}
@@ -91,28 +92,28 @@ func (c *converter) decode(text string) (documents []*yaml.Node, err error) {
 	return nil, syntaxError(err, text, c.file)
 }
 
-var yamlMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+var yamlMessage = lazyregexp.New(`^yaml: (?:line (\d+): )?(.*)`)
 
 // unseenFaults are causes that the parser's message does not name, and an editor does not show.
 var unseenFaults = []struct {
-	pattern       *regexp.Regexp
+	pattern       func() *regexp.Regexp
 	summary, hint string
 }{
-	{regexp.MustCompile(`(?m)^ *\t`), "the line is indented with a tab", "indent with spaces"},
-	{regexp.MustCompile(`(?m)(^ *-?|:)\x{a0}`), "the line has a no-break space", "type an ordinary space in its place"},
-	{regexp.MustCompile("(?m)^```"), "the line is a Markdown fence", "remove it"},
+	{lazyregexp.New(`(?m)^ *\t`), "the line is indented with a tab", "indent with spaces"},
+	{lazyregexp.New(`(?m)(^ *-?|:)\x{a0}`), "the line has a no-break space", "type an ordinary space in its place"},
+	{lazyregexp.New("(?m)^```"), "the line is a Markdown fence", "remove it"},
 }
 
 func syntaxError(err error, text, file string) error {
 	pos, message := Pos{file, 1}, err.Error()
-	if match := yamlMessage.FindStringSubmatch(message); match != nil {
+	if match := yamlMessage().FindStringSubmatch(message); match != nil {
 		message = match[2]
 		if line, err := strconv.Atoi(match[1]); err == nil {
 			pos.Line = line
 		}
 	}
 	for _, known := range unseenFaults {
-		if at := known.pattern.FindStringIndex(text); at != nil {
+		if at := known.pattern().FindStringIndex(text); at != nil {
 			if line := 1 + strings.Count(text[:at[0]], "\n"); line >= pos.Line-1 && line <= pos.Line+1 {
 				return fault.At(Pos{file, line}, "this is not valid YAML: %s", known.summary).WithHint("%s", known.hint)
 			}

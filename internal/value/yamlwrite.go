@@ -2,9 +2,10 @@ package value
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 // YAML says how to write YAML, with the choices and the layout of PyYAML's dump. yaml.v3 cannot
@@ -172,8 +173,8 @@ func (w *yamlWriter) key(key any, column int, inFlow bool) {
 
 var (
 	// Each matches text that cannot stand without quotes.
-	notPlain       = regexp.MustCompile("^$|^(---|\\.\\.\\.|[ #,\\[\\]{}&*!|>'\"%@`]|[-?]( |$))|:( |$)| #| $|\n|^(<<|=)$")
-	notPlainInFlow = regexp.MustCompile(`[,?\[\]{}:]`)
+	notPlain       = lazyregexp.New("^$|^(---|\\.\\.\\.|[ #,\\[\\]{}&*!|>'\"%@`]|[-?]( |$))|:( |$)| #| $|\n|^(<<|=)$")
+	notPlainInFlow = lazyregexp.New(`[,?\[\]{}:]`)
 )
 
 func (w *yamlWriter) scalar(v any, column int, inFlow, isKey bool) {
@@ -203,7 +204,7 @@ func (w *yamlWriter) scalar(v any, column int, inFlow, isKey bool) {
 	switch {
 	case strings.ContainsFunc(text, w.needsEscape) || strings.Contains(text, " \n") || strings.Contains(text, "\n "):
 		quote = '"'
-	case quote == 0 && (notPlain.MatchString(text) || inFlow && notPlainInFlow.MatchString(text) || tag == "" && !readsAsText):
+	case quote == 0 && (notPlain().MatchString(text) || inFlow && notPlainInFlow().MatchString(text) || tag == "" && !readsAsText):
 		quote = '\''
 	}
 	if quote != 0 && tag != "" {
