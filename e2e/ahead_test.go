@@ -51,6 +51,28 @@ func TestPlayLogsInAheadOnlyWhereItIsCertainToGo(t *testing.T) {
 	agreesWithServers(b, logged(b), "bastion", "web1", "web2", "lb")
 }
 
+func TestPlayLogsInAheadForNoTaskThatItsFlagsLeaveOut(t *testing.T) {
+	b := testbed.WithPlay(t)
+	b.Hosts("web", "lb", "passed")
+	b.Write("hosts", "web ansible_host=<web>\nlb ansible_host=<lb>\npassed ansible_host=<passed>")
+	b.Playbook(`[{hosts: web, tasks: [{ping: , delegate_to: "{{ item }}", loop: [web, passed]}, {<<: ` + held + `, name: start, check_mode: false}, ` +
+		`{ping: , delegate_to: "{{ item }}", loop: [web, lb]}]}]`)
+	for _, c := range []struct {
+		flags  []string
+		logins int // to lb
+	}{{[]string{"--start-at-task=start", "--check"}, 0}, {[]string{"--start-at-task=start"}, 1}} {
+		b.Write("go", "")
+		before := entered(b)
+		wait := b.Launch(b.Command(b.PlayLine(c.flags...)...))
+		testbed.Await(t, "the logins", func() bool { return entered(b) >= before+1+c.logins })
+		b.Write("go", "stop")
+		wait().Fails("1 task on 1 host")
+		b.Run("pinhop", "stop").Succeeds()
+		wantLogins(t, b.Host("lb"), c.logins)
+		wantLogins(t, b.Host("passed"), 0)
+	}
+}
+
 func TestLoginAheadThatFailsOrDiesCostsTheTaskNothing(t *testing.T) {
 	b := testbed.WithPlay(t)
 	b.Hosts("web", "down", "rebooted")

@@ -101,6 +101,35 @@ func rack(b *bed, names ...string) (ports []string) {
 	return ports
 }
 
+func TestPlayReachesMoreHostsThanItHasDescriptors(t *testing.T) {
+	b := testbed.WithPlay(t)
+	var names []string
+	for i := range 70 {
+		names = append(names, fmt.Sprint("h", i))
+	}
+	var inventory strings.Builder
+	for i, port := range rack(b, names...) {
+		fmt.Fprintf(&inventory, "%s ansible_host=<nowhere> ansible_port=%s\n", names[i], port)
+	}
+	b.Write("hosts", inventory.String())
+	b.Playbook(`[{hosts: all, tasks: [shell: echo $HOST >> marks, shell: echo again >> marks]}]`)
+	b.Run(append([]string{"sh", "-c", `ulimit -n 64; exec "$@"`, "sh"}, b.PlayLine()...)...).Succeeds()
+	for _, name := range names {
+		if got := b.Read("<hosts>/" + name + "/marks"); got != name+"\nagain\n" {
+			t.Errorf("%s holds %q", name, got)
+		}
+	}
+}
+
+func TestForksComeFromTheFlagAndThenFromAnsibleCfg(t *testing.T) {
+	b := testbed.WithPlay(t)
+	b.Write("hosts", "web")
+	b.Write("ansible.cfg", "[defaults]\nforks = 3")
+	b.Playbook(`[{hosts: web, tasks: [debug: {msg: "{{ ansible_forks }} at once"}]}]`)
+	b.Play().Succeeds(`"3 at once"`)
+	b.Play("-f", "300").Succeeds(`"300 at once"`)
+}
+
 // cost is what one run takes from cold. The hosts' own work is in the seconds alone.
 type cost struct{ seconds, playCPU, daemonCPU, playMB, daemonMB float64 }
 

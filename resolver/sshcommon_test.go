@@ -1,6 +1,7 @@
 package resolver
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 	"strings"
@@ -64,6 +65,57 @@ func TestOneAnswerOfSSHServesTheHostsThatItsConfigTreatsAlike(t *testing.T) {
 				}
 			}
 			if calls := len(b.Read("calls")) - len(hosts); calls != c.calls {
+				t.Errorf("ssh was asked %d times, not %d", calls, c.calls)
+			}
+		})
+	}
+}
+
+func TestOneAnswerOfSSHServesEveryPortAndUserThatItOnlyRepeats(t *testing.T) {
+	t.Parallel()
+	lines := []string{"-p 22 -l me", "-p 2202 -l Some.One", `-o Port=2203 -o 'User="third"'`, "-p 22 -l me"}
+	for name, c := range map[string]struct {
+		config, own string
+		calls       int
+	}{
+		"nothing special":       {"User other\nIdentityFile ~/.ssh/%r-%p", "", 1},
+		"no file":               {"", "-F none", 1},
+		"a token for the port":  {"UserKnownHostsFile ~/known/%p", "", 3},
+		"a token for the user":  {"IdentityAgent ~/%r.sock", "", 3},
+		"a Match":               {"Match user third\nConnectTimeout 3", "", 4},
+		"a wrapper with a port": {"", "-p 22", 3},
+		"a wrapper with a user": {"", "-oUser=me", 3},
+		"a wrapper with a log":  {"Host web2\nConnectTimeout 3", "-E /dev/null", 4},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := testbed.New(t)
+			b.Write("calls", "")
+			b.SSHConfig(c.config)
+			b.Script("<home>/bin/ssh", "echo >> <dir>/calls; exec "+testbed.Program(t, "ssh")+" -F <home>/ssh_config "+c.own+` "$@"`)
+			testbed.Await(t, "the files to be old enough to trust", func() bool {
+				var read stamp.Set
+				read.Add(b.Path("<home>/bin/ssh"))
+				return read.Fresh()
+			})
+			cfg, err := config.Load(b.Caller())
+			testbed.Must(t, err)
+			ask := func(r *Resolver, i int) sshValues {
+				args := new(sshArgs)
+				testbed.Must(t, args.addLine(Var{Value: lines[i]}))
+				values, err := (&job{Resolver: r, ctx: t.Context(), cfg: cfg}).sshConfig(fmt.Sprint("web", i), args)
+				testbed.Must(t, err)
+				values = maps.Clone(values)
+				delete(values, "host")
+				return values
+			}
+			shared := New()
+			for i, line := range lines {
+				if got, want := ask(shared, i), ask(New(), i); !reflect.DeepEqual(got, want) {
+					t.Errorf("%s: got %v, not %v", line, got, want)
+				}
+			}
+			if calls := len(b.Read("calls")) - len(lines); calls != c.calls {
 				t.Errorf("ssh was asked %d times, not %d", calls, c.calls)
 			}
 		})

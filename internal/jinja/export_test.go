@@ -3,6 +3,8 @@ package jinja
 import (
 	"slices"
 	"strings"
+
+	"github.com/pinhop/pinhop/internal/value"
 )
 
 // Forms returns an expression for each builtin and operator, with SELF and REST for its operands.
@@ -26,4 +28,11 @@ func Forms() (forms []string) {
 	forms = append(forms, "SELF[(REST)]", "SELF[(REST):(REST):(REST)]", "SELF(REST)")
 	slices.Sort(forms)
 	return forms
+}
+
+// Steps reports whether a condition holds, and how much work that took.
+func Steps(condition string, vars Vars) (holds bool, steps int) {
+	f := new(Env).start(vars)
+	holds = f.truth(f.bare(condition, value.Pos{}))
+	return holds, f.steps
 }
