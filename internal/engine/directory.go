@@ -46,6 +46,8 @@ func openDirectory(r *run) (*directory, error) {
 	}
 	if len(d.view.Names()) == 0 {
 		r.Warn("provided hosts list is empty, only localhost is available. Note that the implicit localhost does not match 'all'")
+	} else if r.Limit == "" {
+		return d, nil
 	} else if hosts, err := d.choose("all,localhost"); err != nil {
 		return nil, err
 	} else if len(hosts) == 0 {
@@ -123,18 +125,18 @@ func (d *directory) match(pattern string) (hosts, unmatched []string, err error)
 	return d.view.Select(pattern)
 }
 
+func (d *directory) matchWithinLimit(pattern string) (hosts, unmatched []string, err error) {
+	if d.run.Limit == "" {
+		return d.match(pattern)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.view.SelectWithin(pattern, d.run.Limit)
+}
+
 // choose returns the hosts of a play's pattern that are within --limit.
 func (d *directory) choose(pattern string) ([]string, error) {
-	names, unmatched, err := d.match(pattern)
-	if d.run.Limit != "" && err == nil {
-		var limit, more []string
-		limit, more, err = d.match(d.run.Limit)
-		within := map[string]bool{}
-		for _, name := range limit {
-			within[name] = true
-		}
-		names, unmatched = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !within[name] }), append(unmatched, more...)
-	}
+	names, unmatched, err := d.matchWithinLimit(pattern)
 	for _, term := range unmatched {
 		message := fmt.Sprint("Could not match supplied host pattern, ignoring: ", term)
 		if term != "all" && d.run.mismatch == "error" {

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"net/netip"
 	"path/filepath"
 	"slices"
@@ -17,14 +18,17 @@ import (
 type orderedSet struct {
 	names []string
 	has   map[string]bool
+	// wanted, if set, keeps other names out. Offered says that any has been added, wanted or not.
+	wanted  func(string) bool
+	offered bool
 }
 
 func (s *orderedSet) add(names ...string) {
 	if s.has == nil {
-		s.has = make(map[string]bool, len(names))
+		s.has = map[string]bool{}
 	}
 	for _, name := range names {
-		if !s.has[name] {
+		if s.offered = true; (s.wanted == nil || s.wanted(name)) && !s.has[name] {
 			s.names, s.has[name] = append(s.names, name), true
 		}
 	}
@@ -52,6 +56,21 @@ func Terms(pattern string) []string {
 // Select returns the hosts that a pattern names, in Ansible's order, and the terms that matched
 // nothing. A term @FILE stands for the lines of that file, as in --limit.
 func (v *View) Select(pattern string) (hosts, unmatched []string, err error) {
+	return v.selectIf(pattern, everyHost)
+}
+
+// SelectWithin is Select for the hosts that limit names too. It makes no list of the others.
+func (v *View) SelectWithin(pattern, limit string) (hosts, unmatched []string, err error) {
+	limited, unmatchedInLimit, limitErr := v.Select(limit)
+	var within orderedSet
+	within.add(limited...)
+	hosts, unmatched, err = v.selectIf(pattern, func(name string) bool { return within.has[name] })
+	return hosts, append(unmatched, unmatchedInLimit...), cmp.Or(err, limitErr)
+}
+
+func everyHost(string) bool { return true }
+
+func (v *View) selectIf(pattern string, wanted func(string) bool) (hosts, unmatched []string, err error) {
 	var all []string
 	for _, term := range Terms(pattern) {
 		name, isFile := strings.CutPrefix(term, "@")
@@ -69,24 +88,24 @@ func (v *View) Select(pattern string) (hosts, unmatched []string, err error) {
 		}
 		all = append(all, strings.Fields(text)...)
 	}
-	return v.choose(all)
+	return v.choose(all, wanted)
 }
 
 // choose joins the plain terms, then keeps to those with &, and last takes out those with !.
-func (inv *Inventory) choose(all []string) (hosts, unmatched []string, err error) {
+func (inv *Inventory) choose(all []string, wanted func(string) bool) (hosts, unmatched []string, err error) {
 	rank := func(term string) int { return strings.IndexByte("&!", term[0]) }
 	slices.SortStableFunc(all, func(a, b string) int { return rank(a) - rank(b) })
 	if len(all) > 0 && rank(all[0]) >= 0 {
 		all = slices.Insert(all, 0, "all")
 	}
-	var chosen orderedSet
+	chosen := orderedSet{wanted: wanted}
 	for _, term := range all {
 		if inv.Has(term) { // this beats a group of the same name, but not after & or !
 			chosen.add(term)
 			continue
 		}
 		bare := term[min(1, rank(term)+1):]
-		matched, known, err := inv.match(bare)
+		matched, known, err := inv.match(bare, wanted)
 		if err != nil {
 			return nil, nil, err
 		} else if !known {
@@ -103,17 +122,17 @@ func (inv *Inventory) choose(all []string) (hosts, unmatched []string, err error
 	return chosen.names, unmatched, nil
 }
 
-// match returns the hosts of one term, and whether it names any host or group.
-func (inv *Inventory) match(term string) (hosts []string, known bool, err error) {
+// match returns the hosts of one term, and whether it names any host or group. It may leave out those not wanted.
+func (inv *Inventory) match(term string, wanted func(string) bool) (hosts []string, known bool, err error) {
 	if m := subscript().FindStringSubmatch(term); m != nil && term[0] != '~' {
-		hosts, known, err = inv.enumerate(m[1])
+		hosts, known, err = inv.enumerate(m[1], everyHost)
 		some := subscripted(hosts, m[2], m[3], m[4])
 		if m[2] != "" && len(some) == 0 && err == nil {
 			err = fault.New("the host pattern %q is past the end: there are %d such hosts", term, len(hosts))
 		}
 		return some, known, err
 	}
-	return inv.enumerate(term)
+	return inv.enumerate(term, wanted)
 }
 
 func subscripted(hosts []string, index, first, last string) []string {
@@ -130,25 +149,31 @@ func subscripted(hosts []string, index, first, last string) []string {
 	return hosts[from : min(to, len(hosts)-1)+1]
 }
 
-func (inv *Inventory) enumerate(term string) (hosts []string, known bool, err error) {
+func (inv *Inventory) enumerate(term string, wanted func(string) bool) (hosts []string, known bool, err error) {
 	matches := matcher(term, &err)
-	var found orderedSet
+	found := orderedSet{wanted: wanted}
 	for _, g := range inv.order {
 		if matches(g.Name) {
 			known = true
-			found.add(g.Members()...)
+			for _, member := range descend([]*Group{g}, func(g *Group) []*Group { return g.Children }) {
+				found.add(member.Hosts...)
+			}
 		}
 	}
 	if !known || strings.ContainsAny(term, ".?*[~") {
-		found.add(slices.DeleteFunc(slices.Clone(inv.names), func(name string) bool { return !matches(name) })...)
+		for _, name := range inv.names {
+			if matches(name) {
+				found.add(name)
+			}
+		}
 	}
-	if len(found.names) == 0 && IsLocalhost(term) {
+	if !found.offered && IsLocalhost(term) {
 		if i := slices.IndexFunc(inv.names, IsLocalhost); i >= 0 {
 			term = inv.names[i]
 		}
 		found.add(term)
 	}
-	return found.names, known || len(found.names) > 0, err
+	return found.names, known || found.offered, err
 }
 
 // matcher returns a test for names, which sets problem if it cannot tell.
