@@ -186,7 +186,7 @@ const growthRound = `
       register: said_ROUND
     - command: /bin/false
       when: inventory_hostname != ansible_play_hosts_all[0] and inventory_hostname == groups.web[0]
-    - assert: {that: "hostvars[next_ROUND].said_ROUND.stdout == next_ROUND", quiet: true}
+    - assert: {that: "hostvars[next_ROUND].said_ROUND.stdout == next_ROUND", fail_msg: "{{ hostvars[next_ROUND].said_ROUND }}", quiet: true}
     - template: {src: all.j2, dest: ~/all}
       vars: {round: ROUND}
       run_once: true

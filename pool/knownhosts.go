@@ -5,6 +5,7 @@ import (
 	"crypto/sha1"
 	"encoding/base64"
 	"errors"
+	"hash"
 	"io"
 	"io/fs"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
@@ -39,11 +41,11 @@ type knownHostsFile struct {
 }
 
 type knownHost struct {
-	marker     string
-	names      []string // or patterns
-	salt, hash []byte   // in place of names
-	key        ssh.PublicKey
-	pos        value.Pos
+	marker string
+	names  []string    // or patterns
+	hashed *hashedName // in place of names
+	key    ssh.PublicKey
+	pos    value.Pos
 }
 
 type keyStatus int
@@ -124,9 +126,10 @@ func parseKnownHost(line string) *knownHost {
 		return nil
 	}
 	if hashed, found := strings.CutPrefix(fields[0], "|1|"); found {
-		salt, hash, _ := strings.Cut(hashed, "|")
-		entry.salt, _ = base64.StdEncoding.DecodeString(salt) // a damaged hash matches nothing
-		entry.hash, _ = base64.StdEncoding.DecodeString(hash)
+		salt, sum, _ := strings.Cut(hashed, "|")
+		entry.hashed = new(hashedName)
+		entry.hashed.salt, _ = base64.StdEncoding.DecodeString(salt) // a damaged hash matches nothing
+		entry.hashed.sum, _ = base64.StdEncoding.DecodeString(sum)
 	} else {
 		entry.names = strings.Split(strings.ToLower(fields[0]), ",")
 	}
@@ -136,11 +139,32 @@ func parseKnownHost(line string) *knownHost {
 // onlyWildcards makes an OpenSSH pattern, where only * and ? are special, into one for path.Match.
 var onlyWildcards = strings.NewReplacer(`[`, `\[`, `\`, `\\`)
 
+// hashedName keeps its keyed hash, since every name of a fleet is tried against it.
+type hashedName struct {
+	salt, sum []byte
+
+	mu      sync.Mutex
+	mac     hash.Hash
+	scratch []byte
+}
+
+func (h *hashedName) matches(name string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.mac == nil {
+		h.mac = hmac.New(sha1.New, h.salt)
+	} else {
+		h.mac.Reset()
+	}
+	h.scratch = append(h.scratch[:0], name...)
+	h.mac.Write(h.scratch)
+	h.scratch = h.mac.Sum(h.scratch[:0])
+	return hmac.Equal(h.scratch, h.sum)
+}
+
 func (e *knownHost) matches(name string) bool {
 	if e.names == nil {
-		mac := hmac.New(sha1.New, e.salt)
-		mac.Write([]byte(name))
-		return hmac.Equal(mac.Sum(nil), e.hash)
+		return e.hashed.matches(name)
 	}
 	matched := false
 	for _, pattern := range e.names {
