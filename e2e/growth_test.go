@@ -26,6 +26,7 @@ import (
 var (
 	growthHashed = flag.Bool("growth.hashed", false, "hash the names in known_hosts, so that each lookup has to try every line")
 	growthNew    = flag.Bool("growth.new", false, "start without known_hosts, so that each login adds to it")
+	growthIdle   = flag.Duration("growth.idle", time.Minute, "the idle_timeout, past which a host's shell is not kept for its next task")
 )
 
 // rackVariable makes the test binary a rack: a process that serves some embedded hosts until its input ends. Thousands
@@ -218,6 +219,7 @@ func growth(bench *testing.B, hosts, rounds int) cost {
 		fmt.Fprintln(&marks, round, "NEXT")
 	}
 	b.Write("site.yml", play)
+	b.Write("pinhop.yaml", fmt.Sprint("idle_timeout: ", *growthIdle))
 	if *growthNew {
 		b.Write("<home>/known_hosts", "")
 		b.SSHConfig("StrictHostKeyChecking accept-new\nHashKnownHosts " + fmt.Sprint(*growthHashed))
