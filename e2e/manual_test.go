@@ -98,7 +98,9 @@ func (p *page) try(language, text string) {
 	case "console":
 		for _, exchange := range strings.Split("\n"+text, "\n$ ")[1:] {
 			line, shown, _ := strings.Cut(exchange, "\n")
-			flatten := func(text string) string { return runName.ReplaceAllString(strings.Join(strings.Fields(text), " "), "run") }
+			flatten := func(text string) string {
+				return runName.ReplaceAllString(strings.Join(strings.Fields(text), " "), "run")
+			}
 			pattern := strings.NewReplacer(" … ", ".*", "… ", ".*", " …", ".*", "…", ".*").Replace(regexp.QuoteMeta(flatten(shown)))
 			if printed := p.Run("sh", "-c", "exec 2>&1; "+line).Stdout; !regexp.MustCompile("^" + pattern + "$").MatchString(flatten(printed)) {
 				p.T.Errorf("`%s` does not print:\n%s", line, shown)

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/program"
 	"github.com/pinhop/pinhop/internal/stamp"
 	"github.com/pinhop/pinhop/resolver"
@@ -20,8 +20,8 @@ const klistPatience = 5 * time.Second
 
 // These match MIT's klist and Heimdal's.
 var (
-	listedPrincipal = regexp.MustCompile(`(?i)principal: (\S+)`)
-	listedFile      = regexp.MustCompile(`cache: FILE:(/.*)|\(filename: (/.*)\)`)
+	listedPrincipal = lazyregexp.New(`(?i)principal: (\S+)`)
+	listedFile      = lazyregexp.New(`cache: FILE:(/.*)|\(filename: (/.*)\)`)
 )
 
 // principalOf returns whose Kerberos ticket a login would use, or "" if there is none. It asks klist,
@@ -43,12 +43,12 @@ func (p *Pool) principalOf(hop *resolver.Hop) string {
 		cmd := exec.CommandContext(ctx, klist)
 		cmd.Env, cmd.WaitDelay = append(slices.Clone(system.Env), "LC_ALL=C"), 20*time.Second
 		out, _ := cmd.CombinedOutput() // it fails without a ticket
-		if file := listedFile.FindStringSubmatch(string(out)); file != nil {
+		if file := listedFile().FindStringSubmatch(string(out)); file != nil {
 			read.Add(file[1] + file[2])
 		} else {
 			read.Volatile()
 		}
-		if listed := listedPrincipal.FindSubmatch(out); listed != nil {
+		if listed := listedPrincipal().FindSubmatch(out); listed != nil {
 			return string(listed[1]), nil
 		}
 		return keytab, nil // from which the library gets a ticket by itself

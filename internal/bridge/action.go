@@ -2,15 +2,15 @@ package bridge
 
 import (
 	"cmp"
-	"regexp"
 
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
-var actionsFolder = regexp.MustCompile(`^/.*/ansible-tmp-[\d.-]+/`)
+var actionsFolder = lazyregexp.New(`^/.*/ansible-tmp-[\d.-]+/`)
 
 // act runs an action plugin, and is its connection.
 func (b *Bridge) act(c *modules.Call, f *found, collections []string) error {
@@ -28,7 +28,7 @@ func (b *Bridge) act(c *modules.Call, f *found, collections []string) error {
 		case "run":
 			v, err = runLine(c, details)
 		case "put":
-			staged = cmp.Or(actionsFolder.FindString(details.Text("remote")), staged)
+			staged = cmp.Or(actionsFolder().FindString(details.Text("remote")), staged)
 			err = put(c, details.Text("local"), details.Text("remote"))
 		case "fetch":
 			err = fetch(c, details.Text("remote"), details.Text("local"))

@@ -3,12 +3,12 @@ package bridge
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
@@ -22,11 +22,11 @@ type found struct {
 	once           bool
 }
 
-var usesLibrary = regexp.MustCompile(`(?m)^\s*(from|import) +(ansible(_collections\.\w+\.\w+\.plugins)?\.|\.{2,})module_utils|^\s*from +ansible +import +module_utils|#<<INCLUDE_ANSIBLE_MODULE_COMMON>>`)
+var usesLibrary = lazyregexp.New(`(?m)^\s*(from|import) +(ansible(_collections\.\w+\.\w+\.plugins)?\.|\.{2,})module_utils|^\s*from +ansible +import +module_utils|#<<INCLUDE_ANSIBLE_MODULE_COMMON>>`)
 
 // standalone reports whether it is a program that runs as it is.
 func (f *found) standalone() bool {
-	return f.path != "" && (isBinary(f.source) || !usesLibrary.MatchString(f.source))
+	return f.path != "" && (isBinary(f.source) || !usesLibrary().MatchString(f.source))
 }
 
 // Hides reports whether a module or an action plugin of the project's, or of one of some collections, takes the place

@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/program"
 	"github.com/pinhop/pinhop/internal/textfile"
 )
@@ -48,18 +48,18 @@ type worker struct {
 }
 
 var (
-	pythonLine    = regexp.MustCompile(`^#! ?(/\S*/python[\d.]*)( -\w+)*\s*\n`)
-	pythonVersion = regexp.MustCompile(`(?m)^ *python version = .* \((/.*)\)$`)
+	pythonLine    = lazyregexp.New(`^#! ?(/\S*/python[\d.]*)( -\w+)*\s*\n`)
+	pythonVersion = lazyregexp.New(`(?m)^ *python version = .* \((/.*)\)$`)
 )
 
 // python returns the interpreter that Ansible is installed in.
 func (h *helper) python(ctx context.Context) (string, error) {
 	path := h.program
-	if script, _ := textfile.Bytes(path); pythonLine.Match(script) { // if it cannot be read, running it says why
-		return string(pythonLine.FindSubmatch(script)[1]), nil
+	if script, _ := textfile.Bytes(path); pythonLine().Match(script) { // if it cannot be read, running it says why
+		return string(pythonLine().FindSubmatch(script)[1]), nil
 	}
 	printed, err := program.Output(ctx, h.caller, config.File{Path: path, Name: path, Trusted: true}, "--version")
-	if found := pythonVersion.FindStringSubmatch(printed); found != nil {
+	if found := pythonVersion().FindStringSubmatch(printed); found != nil {
 		return found[1], nil
 	}
 	return "", errors.Join(err, fault.At(path, "cannot tell which Python this Ansible runs in"))

@@ -9,6 +9,7 @@ import (
 	"github.com/pinhop/pinhop/internal/argspec"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/jinja"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/lookup"
 	"github.com/pinhop/pinhop/internal/textfile"
 	"github.com/pinhop/pinhop/internal/value"
@@ -22,7 +23,7 @@ type Plugins struct {
 	Quiet      func() bool
 }
 
-var pluginName = regexp.MustCompile(`^\w+(\.\w+)*$`)
+var pluginName = lazyregexp.New(`^\w+(\.\w+)*$`)
 
 // Find is as in jinja.Plugins.
 func (b *Bridge) Find(kind, name string) error {
@@ -30,7 +31,7 @@ func (b *Bridge) Find(kind, name string) error {
 		return needsAnsible(kind, name)
 	}
 	found, err := once(b, b.current("has "+kind, name), func() (any, error) {
-		if !pluginName.MatchString(name) && kind != "lookup" { // it goes into an expression
+		if !pluginName().MatchString(name) && kind != "lookup" { // it goes into an expression
 			return false, nil
 		}
 		return b.ask("has", "kind", kind, "name", name)

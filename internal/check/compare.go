@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/pinhop/pinhop/internal/engine"
 	"github.com/pinhop/pinhop/internal/finding"
 	"github.com/pinhop/pinhop/internal/inventory"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 // alike returns the sets of ways that have one key, in the order of the ways. An empty key matches nothing.
@@ -65,8 +65,8 @@ func (c *checker) compareRoutes(all []*Way) {
 }
 
 var (
-	controlOption = regexp.MustCompile(`(?i)(?:-o\s*["']?(control(?:path|master|persist))[=\s]+|(?:^|\s)-S\s*)["']?([^\s"']+)`)
-	proxyCommand  = regexp.MustCompile(`(?i)"ProxyCommand[^"]*"|'ProxyCommand[^']*'|ProxyCommand[=\s]+(?:"[^"]*"|'[^']*')`)
+	controlOption = lazyregexp.New(`(?i)(?:-o\s*["']?(control(?:path|master|persist))[=\s]+|(?:^|\s)-S\s*)["']?([^\s"']+)`)
+	proxyCommand  = lazyregexp.New(`(?i)"ProxyCommand[^"]*"|'ProxyCommand[^']*'|ProxyCommand[=\s]+(?:"[^"]*"|'[^']*')`)
 )
 
 // controlPath returns what is equal for the routes whose ssh would use one master under plain Ansible, or "" if it would use none.
@@ -76,7 +76,7 @@ func controlPath(v *engine.Visit) string {
 	}
 	args := cmp.Or(v.Setting("ansible_ssh_args"), "-o ControlMaster=auto -o ControlPersist=60s") + " " + v.Setting("ansible_ssh_common_args") + " " + v.Setting("ansible_ssh_extra_args")
 	options := map[string]string{}
-	for _, found := range slices.Backward(controlOption.FindAllStringSubmatch(proxyCommand.ReplaceAllString(args, ""), -1)) { // the first counts
+	for _, found := range slices.Backward(controlOption().FindAllStringSubmatch(proxyCommand().ReplaceAllString(args, ""), -1)) { // the first counts
 		options[strings.ToLower(cmp.Or(found[1], "controlpath"))] = found[2]
 	}
 	written, hop := cmp.Or(v.Setting("ansible_host", "ansible_ssh_host"), v.Name), v.Route.Target

@@ -3,12 +3,12 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/jinja"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/lookup"
 	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/playbook"
@@ -123,13 +123,13 @@ func (g *glance) item(s *scope, loop *value.Map, maybe string) {
 	}
 }
 
-var conditionParts = regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[(\[{}\])]|\b(?:and|or|if)\b`)
+var conditionParts = lazyregexp.New(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[(\[{}\])]|\b(?:and|or|if)\b`)
 
 // conjuncts returns the parts of a condition that is nothing but "A and B and …".
 func conjuncts(condition any) (parts []string) {
 	text, _ := condition.(string)
 	depth, start := 0, 0
-	for _, at := range conditionParts.FindAllStringIndex(text, -1) {
+	for _, at := range conditionParts().FindAllStringIndex(text, -1) {
 		switch token := text[at[0]:at[1]]; {
 		case token == "(", token == "[", token == "{":
 			depth++

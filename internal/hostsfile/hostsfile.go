@@ -6,12 +6,12 @@ import (
 	"errors"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/textfile"
 )
 
@@ -21,7 +21,7 @@ const (
 	End   = "# END pinhop hosts"
 )
 
-var marker = regexp.MustCompile(`(?m)^(?:\x{feff})?(` + Begin + "|" + End + `)[ \t]*\r?(?:\n|\z)`)
+var marker = lazyregexp.New(`(?m)^(?:\x{feff})?(` + Begin + "|" + End + `)[ \t]*\r?(?:\n|\z)`)
 
 // Write puts lines in the block, and leaves every other byte of the file as it is.
 //
@@ -69,7 +69,7 @@ func withBlock(old, lines string) (string, *fault.Error) {
 	if strings.Contains(old, "\r\n") {
 		block, newline = strings.ReplaceAll(block, "\n", "\r\n"), "\r\n"
 	}
-	switch marks := marker.FindAllStringSubmatchIndex(old, -1); {
+	switch marks := marker().FindAllStringSubmatchIndex(old, -1); {
 	case len(marks) == 0 && old != "" && !strings.HasSuffix(old, "\n"):
 		return old + newline + block, nil
 	case len(marks) == 0:

@@ -2,7 +2,8 @@ package modules
 
 import (
 	"fmt"
-	"regexp"
+
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 // Declined is the error of a module that has changed nothing, and leaves the task to Ansible's own, since it could not be exact.
@@ -17,9 +18,9 @@ func declinef(format string, args ...any) error {
 // failf returns a module's own failure, which is worded as playbooks expect it.
 func failf(format string, args ...any) error { return fmt.Errorf(format, args...) }
 
-var undefinedName = regexp.MustCompile(`"(\w+)" is undefined`)
+var undefinedName = lazyregexp.New(`"(\w+)" is undefined`)
 
 // Message returns an error as the msg of a result. Playbooks look in it for Jinja's own words for what is undefined.
 func Message(err error) string {
-	return undefinedName.ReplaceAllString(err.Error(), "'$1' is undefined")
+	return undefinedName().ReplaceAllString(err.Error(), "'$1' is undefined")
 }

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pinhop/pinhop/internal/argspec"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -52,11 +52,11 @@ type httpRequest struct {
 }
 
 var (
-	plainURL    = regexp.MustCompile(`^https?://[\w.:\[\]-]+(?:[/?#][!-~]*)?$`)
-	headerName  = regexp.MustCompile(`^[\w!#$%&'*+.^|~-]+$`)
-	headerText  = regexp.MustCompile(`^[\t -~]*$`)
-	basicRealm  = regexp.MustCompile(`(?i)(?:^|,)\s*basic\s+realm=`)
-	digestRealm = regexp.MustCompile(`(?i)^digest\s`)
+	plainURL    = lazyregexp.New(`^https?://[\w.:\[\]-]+(?:[/?#][!-~]*)?$`)
+	headerName  = lazyregexp.New(`^[\w!#$%&'*+.^|~-]+$`)
+	headerText  = lazyregexp.New(`^[\t -~]*$`)
+	basicRealm  = lazyregexp.New(`(?i)(?:^|,)\s*basic\s+realm=`)
+	digestRealm = lazyregexp.New(`(?i)^digest\s`)
 )
 
 func (c *Call) newHTTPClient(redirects string) (*httpClient, error) {
@@ -85,7 +85,7 @@ func (c *Call) newHTTPClient(redirects string) (*httpClient, error) {
 		}
 	}
 	for name, texts := range h.headers {
-		if !headerName.MatchString(name) || !headerText.MatchString(texts[0]) || name == "Content-Length" || name == "Transfer-Encoding" {
+		if !headerName().MatchString(name) || !headerText().MatchString(texts[0]) || name == "Content-Length" || name == "Transfer-Encoding" {
 			return nil, declinef("a header that is not plain ASCII, or that frames the body")
 		}
 	}
@@ -101,7 +101,7 @@ func (h *httpClient) basicAuthorization() string {
 // fetch returns the reply that redirects and logins end in. The caller must see to its dropScratch.
 func (h *httpClient) fetch(r httpRequest) (*httpReply, error) {
 	origin, err := url.Parse(r.url)
-	if err != nil || !plainURL.MatchString(r.url) {
+	if err != nil || !plainURL().MatchString(r.url) {
 		return nil, declinef("a URL that is not plain HTTP or HTTPS, or that holds a login")
 	}
 	r.headers = h.headers.Clone()
@@ -116,7 +116,7 @@ func (h *httpClient) fetch(r httpRequest) (*httpReply, error) {
 		}
 		reply.elapsed = int64(time.Since(start).Seconds())
 		next := reply.location()
-		if !h.follows(r.method, reply.status) || !plainURL.MatchString(next) {
+		if !h.follows(r.method, reply.status) || !plainURL().MatchString(next) {
 			return reply, nil
 		} else if visits[next]++; visits[next] > 4 || len(visits) > 10 {
 			reply.message = strings.Replace(reply.message, ": ",
@@ -156,9 +156,9 @@ func (h *httpClient) authenticated(r httpRequest, origin string) (*httpReply, er
 		return reply, err
 	}
 	switch challenges := reply.all("www-authenticate"); {
-	case slices.ContainsFunc(challenges, digestRealm.MatchString):
+	case slices.ContainsFunc(challenges, digestRealm().MatchString):
 		r.digest = true
-	case slices.ContainsFunc(challenges, basicRealm.MatchString):
+	case slices.ContainsFunc(challenges, basicRealm().MatchString):
 		r.headers = r.headers.Clone()
 		r.headers.Set("Authorization", h.basicAuthorization())
 	default:

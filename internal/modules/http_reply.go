@@ -62,7 +62,7 @@ func (r *httpReply) first(name string) string { return append(r.all(name), "")[0
 // location returns that header as a whole URL, or nothing.
 func (r *httpReply) location() string {
 	text := strings.ReplaceAll(strings.TrimSpace(r.first("location")), " ", "%20")
-	if text == "" || plainURL.MatchString(text) {
+	if text == "" || plainURL().MatchString(text) {
 		return text
 	}
 	if base, err := url.Parse(r.url); err == nil {

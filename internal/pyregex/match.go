@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/dlclark/regexp2"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 // Match is where a pattern was found in text. Its groups keep bytes that are not UTF-8.
@@ -32,7 +32,7 @@ func (p *Pattern) Search(text string) (*Match, error) {
 // errInexact is the error of Replace for an empty match in whose place Python might find another that is not empty.
 var errInexact = errors.New("a pattern that has a choice or a lazy repeat matches empty text")
 
-var hesitant = regexp.MustCompile(`\||[*?}]\?`)
+var hesitant = lazyregexp.New(`\||[*?}]\?`)
 
 // Replace returns text with each match replaced as by Expand, and their number. It fails where Python might differ.
 func (p *Pattern) Replace(text, replacement string) (replaced string, count int, err error) {
@@ -48,7 +48,7 @@ func (p *Pattern) Replace(text, replacement string) (replaced string, count int,
 	done := 0
 	for m.found, err = p.FindRunesMatch([]rune(text)); m.found != nil; m.found, err = p.FindNextMatch(m.found) {
 		start, end := m.Span(0)
-		if start == end && hesitant.MatchString(p.String()) {
+		if start == end && hesitant().MatchString(p.String()) {
 			return "", 0, errInexact
 		}
 		expanded, _ := m.Expand(replacement) // it was found right above
@@ -107,12 +107,12 @@ func offset(text string, characters int) (size int) {
 }
 
 // Reference matches an escape in a replacement. For a group, its first or second part is the name or the number.
-var Reference = regexp.MustCompile(`(?s)\\(?:g<(\w+)>|0[0-7]{0,2}|[0-3][0-7]{2}|(\d\d?)|.)`)
+var Reference = lazyregexp.New(`(?s)\\(?:g<(\w+)>|0[0-7]{0,2}|[0-3][0-7]{2}|(\d\d?)|.)`)
 
 // Expand returns a replacement with its groups and escapes filled in.
 func (m *Match) Expand(replacement string) (expanded string, problem error) {
-	expanded = Reference.ReplaceAllStringFunc(replacement, func(escape string) string {
-		parts, first := Reference.FindStringSubmatch(escape), escape[1]
+	expanded = Reference().ReplaceAllStringFunc(replacement, func(escape string) string {
+		parts, first := Reference().FindStringSubmatch(escape), escape[1]
 		if name := parts[1] + parts[2]; name != "" {
 			text, err := m.group(name)
 			problem = cmp.Or(problem, err)

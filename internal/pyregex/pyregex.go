@@ -1,16 +1,16 @@
-// Package pyregex compiles Python's regular expressions. It imports nothing else from pinhop.
+// Package pyregex compiles Python's regular expressions. It may import lazyregexp.
 package pyregex
 
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dlclark/regexp2"
 	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 const (
@@ -52,13 +52,13 @@ func Compile(text string, options regexp2.RegexOptions) (*Pattern, error) {
 }
 
 // dialect matches each thing that Python and regexp2 write differently, and all that could hide one.
-var dialect = regexp.MustCompile(`(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P<\w+>|\(\?P=\w+\)|\(\?\(\w+\)|\(\?[aiLmsux]+[:)]|\(\??|\{,\d*\}`)
+var dialect = lazyregexp.New(`(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P<\w+>|\(\?P=\w+\)|\(\?\(\w+\)|\(\?[aiLmsux]+[:)]|\(\??|\{,\d*\}`)
 
-var inClass = regexp.MustCompile(`(?s)\\.|\[`)
+var inClass = lazyregexp.New(`(?s)\\.|\[`)
 
 func translate(text string) (string, map[string]int) {
 	names, groups := map[string]int{}, 0
-	return dialect.ReplaceAllStringFunc(text, func(found string) string {
+	return dialect().ReplaceAllStringFunc(text, func(found string) string {
 		name := strings.Trim(strings.TrimPrefix(found, "(?P"), "(?<=>)")
 		switch {
 		case found == `\Z`:
@@ -66,7 +66,7 @@ func translate(text string) (string, map[string]int) {
 		case found == `\_`:
 			return "_"
 		case found[0] == '[':
-			return "[" + inClass.ReplaceAllStringFunc(found[1:], func(part string) string {
+			return "[" + inClass().ReplaceAllStringFunc(found[1:], func(part string) string {
 				return strings.NewReplacer(`\_`, "_", `\[`, `\[`, "[", `\[`).Replace(part)
 			})
 		case found[0] == '{':

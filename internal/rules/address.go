@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/netip"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/finding"
 	"github.com/pinhop/pinhop/internal/inventory"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/internal/words"
 )
@@ -29,7 +29,7 @@ type claim struct {
 	err    error
 }
 
-var hostName = regexp.MustCompile(`^[\w:][\w.:%-]*$`)
+var hostName = lazyregexp.New(`^[\w:][\w.:%-]*$`)
 
 func (s *subject) claim(r *rule, variable reading) {
 	v, secret, err := variable.rendered()
@@ -38,7 +38,7 @@ func (s *subject) claim(r *rule, variable reading) {
 	case err != nil:
 		s.cannotJudge(r, []reading{variable}, err)
 	case owned, v == nil, v == "":
-	case !hostName.MatchString(name):
+	case !hostName().MatchString(name):
 		s.add(r, s, finding.Error, variable.Name()+" is no host name or address", "", s.evidence(variable)...)
 	default:
 		s.claims = append(s.claims, &claim{rule: r, reading: variable, name: name, secret: secret})

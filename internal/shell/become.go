@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/words"
 )
 
@@ -48,7 +48,7 @@ func (b *Become) wrap(executable string, r *reader, script string) string {
 	}
 	flags := b.Flags
 	if b.Password != "" {
-		flags = nonInteractive.ReplaceAllStringFunc(flags, func(flag string) string {
+		flags = nonInteractive().ReplaceAllStringFunc(flags, func(flag string) string {
 			if strings.Contains(flag, "--") || strings.TrimSpace(flag) == "-n" {
 				return " "
 			}
@@ -58,7 +58,7 @@ func (b *Become) wrap(executable string, r *reader, script string) string {
 	return fmt.Sprint(cmp.Or(b.Program, "sudo"), " ", flags, " ", words.Join("-u", b.User), " ", line)
 }
 
-var nonInteractive = regexp.MustCompile(`(^|\s)(--non-interactive|-[A-Za-z]*n[A-Za-z]*)\b`)
+var nonInteractive = lazyregexp.New(`(^|\s)(--non-interactive|-[A-Za-z]*n[A-Za-z]*)\b`)
 
 // asks reports whether output ends in a request for the password. Su words it by the host's language.
 func (b *Become) asks(output []byte) bool {

@@ -2,17 +2,17 @@ package shell
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/words"
 )
 
 var (
-	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
-	reference  = regexp.MustCompile(`\$(\w+|\{[^}]*\})`)
+	assignment = lazyregexp.New(`^[A-Za-z_]\w*=`)
+	reference  = lazyregexp.New(`\$(\w+|\{[^}]*\})`)
 )
 
 // parseEnviron reads what env prints, with or without -0.
@@ -23,7 +23,7 @@ func parseEnviron(printed string) (environ []string) {
 	printed = strings.TrimSuffix(printed, "\n")
 	start, end := 0, 0 // of the entry so far, which a line that is no assignment continues
 	for line := range strings.Lines(printed) {
-		if end > 0 && assignment.MatchString(line) {
+		if end > 0 && assignment().MatchString(line) {
 			environ, start = append(environ, printed[start:end-1]), end
 		}
 		end += len(line)
@@ -34,7 +34,7 @@ func parseEnviron(printed string) (environ []string) {
 // Exports returns the shell text that sets the task's environment.
 func (h *Host) Exports() (string, error) {
 	for _, entry := range h.Env {
-		if name, _, _ := strings.Cut(entry, "="); !assignment.MatchString(entry) {
+		if name, _, _ := strings.Cut(entry, "="); !assignment().MatchString(entry) {
 			return "", fault.New("environment: %q cannot be the name of a variable", name).WithHint("use letters, digits and _")
 		}
 	}
@@ -66,7 +66,7 @@ func (h *Host) Expand(ctx context.Context, text string) (string, error) {
 		}
 		return otherwise
 	}
-	text = reference.ReplaceAllStringFunc(text, func(found string) string { return lookup(strings.Trim(found[1:], "{}"), found) })
+	text = reference().ReplaceAllStringFunc(text, func(found string) string { return lookup(strings.Trim(found[1:], "{}"), found) })
 
 	first, _, _ := strings.Cut(text, "/")
 	home := first

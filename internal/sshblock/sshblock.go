@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/words"
 )
 
@@ -31,8 +32,9 @@ const (
 )
 
 var (
-	outsideOnly = regexp.MustCompile(regexp.QuoteMeta(outsideForAny) + "|" + regexp.QuoteMeta(outsideForPOSIX))
-	ownTests    = regexp.MustCompile(`originalhost \S+ (` + outsideOnly.String() + `)( exec "test -O [^"]*")?`)
+	eitherTest  = regexp.QuoteMeta(outsideForAny) + "|" + regexp.QuoteMeta(outsideForPOSIX)
+	outsideOnly = lazyregexp.New(eitherTest)
+	ownTests    = lazyregexp.New(`originalhost \S+ (` + eitherTest + `)( exec "test -O [^"]*")?`)
 )
 
 // outsideFor returns the criterion for the shell by which the caller's ssh runs it in each call.
@@ -48,7 +50,7 @@ const Never = "!all"
 
 // WithoutOwnTests returns an ssh_config as it reads inside pinhop, where the block's Match lines never hold.
 func WithoutOwnTests(text string) string {
-	return outsideOnly.ReplaceAllString(ownTests.ReplaceAllString(text, Never), "")
+	return outsideOnly().ReplaceAllString(ownTests().ReplaceAllString(text, Never), "")
 }
 
 // KnownHosts returns the file that holds the daemon's public host key.

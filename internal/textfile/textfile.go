@@ -11,12 +11,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/pinhop/pinhop/internal/fault"
+	"github.com/pinhop/pinhop/internal/lazyregexp"
 )
 
 // MaxSize is the most that is read of a file, or of what a program prints.
@@ -43,14 +43,14 @@ func Read(path, name string) (string, error) {
 		return text, nil
 	}
 	for i, line := range strings.Split(text, "\n") { // an accent of another encoding does no harm in a comment
-		if !utf8.ValidString(comment.ReplaceAllString(line, "")) {
+		if !utf8.ValidString(comment().ReplaceAllString(line, "")) {
 			return "", fault.At(fmt.Sprint(name, ":", i+1), "this line is not UTF-8").WithHint("save the file as UTF-8")
 		}
 	}
 	return strings.ToValidUTF8(text, "?"), nil
 }
 
-var comment = regexp.MustCompile(`^\s*[#;].*|\s#[^'"]*$`)
+var comment = lazyregexp.New(`^\s*[#;].*|\s#[^'"]*$`)
 
 // Bytes returns a file as it is, up to MaxSize.
 func Bytes(path string) ([]byte, error) {
