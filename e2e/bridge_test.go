@@ -34,7 +34,7 @@ func TestOnePythonIsKeptAndLeavesNothing(t *testing.T) {
 			module.exit_json()`)
 		b.Playbook(`
 			- hosts: db
-			  environment: {PYTHONPATH: <hosts>/db/site}
+			  environment: {PYTHONPATH: <hosts>/db/site, PYTHONDONTWRITEBYTECODE: 1} # a new __pycache__ is a change too
 			  tasks:
 			    - note:
 			    - copy: {content: "", dest: ~/site/extra.py}
