@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"strconv"
 	"syscall"
 
@@ -12,6 +13,10 @@ import (
 
 	"github.com/pinhop/pinhop/proxy"
 )
+
+// heapFloor is allocated and never touched, so it takes no memory itself. The SSH library makes garbage of each packet,
+// and without this the collector would run after every few MB of a transfer.
+const heapFloor = 16 << 20
 
 func daemonCommand() *cobra.Command {
 	var detach bool
@@ -26,6 +31,7 @@ This is for a service manager: other commands start a daemon when they need one,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 			defer stop()
+			defer runtime.KeepAlive(make([]byte, heapFloor))
 			if onDemand != "" {
 				closeInherited()
 				return proxy.Serve(ctx, onDemand, true)
