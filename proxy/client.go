@@ -116,6 +116,9 @@ func (c *Client) converse(ctx context.Context, conn *wire.Conn, req wire.Request
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() { conn.Socket.Close() })()
 	req.Caller, req.HasInventory = c.Caller, s.inventory != nil
+	if req.Op == wire.Lend && req.HasInventory {
+		req.Listed = foretell(ctx, s.inventory, req.Name)
+	}
 	for err := conn.Send(wire.Message{Request: &req}); err == nil; {
 		var m wire.Message
 		if m, err = receive(conn, s); err != nil {
@@ -178,27 +181,4 @@ func feed(conn *wire.Conn, in io.Reader, fail func(error)) {
 		}
 	}
 	_ = conn.Write(wire.End, nil)
-}
-
-func (c *Client) answer(ctx context.Context, q *wire.Query, inventory resolver.Inventory) *wire.Answer {
-	answer, err := &wire.Answer{ID: q.ID}, pool.ErrCannotAsk
-	switch {
-	case q.Topic == wire.Prompt && c.Asker.Ask != nil:
-		answer.Text, err = c.Asker.Ask(ctx, q.Text, q.Secret)
-	case inventory == nil:
-	case q.Topic == wire.Has:
-		answer.Has, err = inventory.Has(ctx, q.Text)
-	case q.Topic == wire.Hosts:
-		answer.Hosts, err = inventory.Hosts(ctx)
-	case q.Topic == wire.Vars:
-		var vars []resolver.Var
-		vars, err = inventory.Vars(ctx, q.Text)
-		for _, v := range vars {
-			answer.Vars = append(answer.Vars, wire.Var{Var: v})
-		}
-	}
-	if err != nil {
-		answer.Problem = err.Error()
-	}
-	return answer
 }

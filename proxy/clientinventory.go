@@ -20,7 +20,12 @@ type clientInventory struct {
 }
 
 func (c *call) inventory(cfg *config.Config) *clientInventory {
-	return &clientInventory{call: c, cfg: cfg, answered: map[wire.Query]*wire.Answer{}}
+	inv := &clientInventory{call: c, cfg: cfg, answered: map[wire.Query]*wire.Answer{}}
+	for name, vars := range c.req.Listed {
+		answer := &wire.Answer{Has: true, Vars: vars}
+		inv.answered[wire.Query{Topic: wire.Has, Text: name}], inv.answered[wire.Query{Topic: wire.Vars, Text: name}] = answer, answer
+	}
+	return inv
 }
 
 func (inv *clientInventory) ask(ctx context.Context, topic wire.Topic, name string) (*wire.Answer, error) {

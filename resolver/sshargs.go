@@ -154,7 +154,7 @@ func (a *sshArgs) addFlag(flag byte, key, argument string, by Var) {
 
 // quoteOption returns the ssh_config word that means exactly text.
 func quoteOption(text string) string {
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
+	return `"` + strings.ReplaceAll(strings.ReplaceAll(text, `\`, `\\`), `"`, `\"`) + `"`
 }
 
 // fields returns an option's words.

@@ -1,7 +1,6 @@
 package resolver
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -104,9 +103,15 @@ func (j *job) reviewArgs(spec hopSpec) error {
 
 // reviewConfig does the same for what ssh_config sets.
 func (j *job) reviewConfig(spec hopSpec, values, defaults sshValues) error {
-	for _, key := range slices.Sorted(maps.Keys(values)) {
+	var set []string
+	for key := range values {
+		if key != "host" && !slices.Equal(values[key], defaults[key]) {
+			set = append(set, key)
+		}
+	}
+	slices.Sort(set)
+	for _, key := range set {
 		switch {
-		case key == "host" || slices.Equal(values[key], defaults[key]):
 		case key == "localcommand" && !values.yes("permitlocalcommand"):
 		case key == "localforward" || key == "dynamicforward": // there for interactive logins; a task cannot see them
 			j.noEffect(sshOptions[key].name, fromSSHConfig)

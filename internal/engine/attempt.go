@@ -146,7 +146,7 @@ func (a *attempt) newCall() *modules.Call {
 	return &modules.Call{
 		Ctx: a.ctx, Check: k.flag("check_mode"), Diff: k.flag("diff"), NoLog: a.secret, Bridged: a.bridge.Installed(), Verbosity: a.Verbosity, Name: a.host.name, Title: a.task.Name(),
 		Controller: k.controller(), Env: k.env, Vars: k.scope, At: a.task.At, Written: a.task.Args, Run: a, Job: modules.Job{Limit: k.seconds("async", 0), Poll: k.seconds("poll", 15)},
-		Way: way{a.target},
+		Way: way{a.target}, Series: a.series,
 	}
 }
 

@@ -2,143 +2,16 @@ package engine
 
 import (
 	"cmp"
+	"crypto/rand"
 	"slices"
 	"time"
 
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/jinja"
-	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/report"
 	"github.com/pinhop/pinhop/internal/value"
 )
-
-// job is one task on one host.
-type job struct {
-	*step
-	host  *host
-	began time.Time
-	// Until turn is closed, if there is one, events are held.
-	turn <-chan struct{}
-	held []report.Event
-	// counted is guarded by the mutex of the run's tally.
-	counted bool
-}
-
-func (j *job) tell(events ...report.Event) {
-	j.held = append(j.held, events...)
-	if j.turn != nil {
-		select {
-		case <-j.turn:
-		default:
-			return
-		}
-	}
-	j.report(j.held...)
-	j.held = nil
-}
-
-func (j *job) awaitTurn() {
-	if j.turn != nil {
-		<-j.turn
-	}
-	j.tell()
-}
-
-// outcome is how a job ended, or one item of its loop.
-type outcome struct {
-	status report.Status
-	result *value.Map
-	// ignored says that a failure does not count, and secret is no_log.
-	ignored, secret, looped, verbose, diff bool
-	// broken says that the task itself is at fault, not its module. A loop then ends with a line of its own.
-	broken bool
-	// explanation is an error of several lines, which is hard to read within a result.
-	explanation       string
-	delegate, address string
-	label             any
-	hasLabel          bool
-
-	learned  []learned // without a host where it is the play's
-	stats    []*value.Map
-	notify   []string
-	includes []inclusion
-}
-
-func (o *outcome) lost() bool {
-	return (o.status == report.Failed || o.status == report.Unreachable) && !o.ignored
-}
-
-func (o *outcome) fail(err error) *outcome {
-	if o.result == nil {
-		o.result = value.MapOf("changed", false)
-	}
-	explained := fault.Of(err)
-	if o.status = report.Failed; explained.Unreachable {
-		o.status = report.Unreachable
-	}
-	if explained.Hint != "" || explained.Details != nil {
-		o.explanation = explained.Error()
-	}
-	o.result.Update(value.MapOf(string(o.status), true, "msg", modules.Message(err)))
-	return o
-}
-
-func (o *outcome) event(j *job, kind report.Kind) report.Event {
-	e := report.Event{
-		Kind: kind, Task: j.shown, Host: j.host.name, Delegate: o.delegate, Address: o.address, Status: o.status, Result: o.result,
-		Label: o.label, HasLabel: o.hasLabel, Looped: o.looped, Ignored: o.ignored, Verbose: o.verbose, Diff: o.diff,
-		Quiet: j.task.Module != nil && slices.Contains([]string{"setup", "gather_facts"}, j.task.Module.Name),
-	}
-	if o.looped && o.broken && o.status == report.Failed {
-		e.Looped, e.Result = false, value.MapOf("changed", o.result.Value("changed"), "msg", o.result.Value("msg"))
-	}
-	if o.secret {
-		e.Result = value.MapOf("censored", "the output has been hidden due to the fact that 'no_log: true' was specified for this result")
-		for _, key := range []string{"changed", "attempts", "retries"} {
-			if v := o.result.Value(key); v != nil {
-				e.Result.Put(key, v)
-			}
-		}
-		e.Label, e.Verbose, e.Quiet, e.Diff, e.Delegate, e.Address = censored, false, false, false, j.shownDelegate(o), ""
-	} else if o.lost() {
-		e.Text = o.explanation
-	}
-	return e
-}
-
-// shownDelegate hides a delegate that may be a secret item.
-func (j *job) shownDelegate(o *outcome) string {
-	if o.secret && j.task.Keywords.Value("loop") != nil {
-		return ""
-	}
-	return o.delegate
-}
-
-const censored = "(censored due to no_log)"
-
-func (j *job) perform() *outcome {
-	s := j.scope(j.host, j.task)
-	s.makeUp()
-	terms, looped := j.task.Keywords.Get("loop")
-	if !looped || terms.Value == nil {
-		return j.attempt(s, nil)
-	}
-	items, err := s.items(terms)
-	if err == nil && len(items) > 0 {
-		return j.loop(s, items)
-	}
-	a := j.begin(s)
-	if err == nil {
-		a.status, a.result = report.Skipped, value.MapOf("changed", false, "skipped", true, "skipped_reason", "No items in the list", "results", new(value.List))
-		a.looped = true
-	} else if holds, unmet, other := s.holds(j.task.Gathered("when")...); !holds && other == nil && jinja.IsUndefined(err) {
-		a.skip(unmet) // a condition may be there to guard the loop
-	} else {
-		a.fail(err)
-	}
-	return a.end()
-}
 
 func (s *scope) items(terms value.Entry) ([]any, error) {
 	if s.task.LoopWith != "" {
@@ -174,12 +47,14 @@ func (j *job) loop(s *scope, items []any) *outcome {
 
 	all := &outcome{looped: true, status: report.Skipped, ignored: true}
 	results, changed := new(value.List), false
+	j.series.ID = rand.Text()
 	for i, item := range items {
 		if i > 0 && pause > 0 && sleep(j.ctx, time.Duration(pause*float64(time.Second))) != nil || j.ctx.Err() != nil {
 			break
 		}
 		vars := varsOfItem(items, i)
 		s.top.Update(vars)
+		j.series.Last = i == len(items)-1
 		o := j.attempt(s, vars)
 		stop := s.finishItem(o, item, written)
 		o.result.Update(vars)
@@ -239,7 +114,9 @@ func (s *scope) finishItem(o *outcome, item any, control *value.Map) (stop bool)
 		o.fail(err)
 	}
 	for i := range o.includes {
-		o.includes[i].label, o.includes[i].hasLabel = map[bool]any{false: o.label, true: censored}[o.secret], true
+		if o.includes[i].label, o.includes[i].hasLabel = o.label, true; o.secret {
+			o.includes[i].label = censored
+		}
 	}
 	return stop
 }

@@ -30,6 +30,7 @@ type Call struct {
 	Vars       jinja.Vars
 	At         value.Pos
 	Job        Job
+	Series     shell.Series
 	Run        Run
 	Way        Way
 

@@ -38,7 +38,7 @@ func command(c *Call, useShell bool) error {
 	// What it takes to make the result is kept as data, since a job's is made by a later task.
 	about := value.MapOf("cmd", shown, "line", words.Join(argv...), "check", c.Check, "strip", c.Args.Flag("strip_empty_ends"),
 		"creates", c.Args.Text("creates"), "removes", c.Args.Text("removes"))
-	request := shell.Request{Text: preconditions(c.Args)}
+	request := shell.Request{Text: preconditions(c.Args), Series: c.Series}
 	if !c.Check {
 		request.Text += launch(argv)
 	}

@@ -56,22 +56,26 @@ type Host struct {
 	birth   birth
 }
 
-// birth is what a shell said when it started.
+// birth is what a shell said when it started, and what has become of it.
 type birth struct {
 	pid      int
 	terminal bool   // its two streams arrive as one
 	state    string // a Program's
 	environ  []string
+	// series is that of its last request, and standing says that it stands by for the next of those.
+	series   string
+	standing bool
 }
 
 func (b birth) note() []byte {
-	return []byte(strings.Join(append([]string{strconv.Itoa(b.pid), strconv.FormatBool(b.terminal), b.state}, b.environ...), "\x00"))
+	fields := []string{strconv.Itoa(b.pid), strconv.FormatBool(b.terminal), b.state, b.series, strconv.FormatBool(b.standing)}
+	return []byte(strings.Join(append(fields, b.environ...), "\x00"))
 }
 
 func birthOf(note []byte) birth {
 	fields := strings.Split(string(note), "\x00")
 	pid, _ := strconv.Atoi(fields[0]) // note wrote it
-	return birth{pid, fields[1] == "true", fields[2], fields[3:]}
+	return birth{pid: pid, terminal: fields[1] == "true", state: fields[2], series: fields[3], standing: fields[4] == "true", environ: fields[5:]}
 }
 
 // Release gives the shell back for the next task.

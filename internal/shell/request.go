@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -26,6 +25,7 @@ type Request struct {
 	Stdout, Stderr io.Writer
 	// MaxOutput, if set, is a limit for the output that no setting raises.
 	MaxOutput int64
+	Series    Series
 }
 
 // Result is how a request ended.
@@ -134,7 +134,7 @@ func status(mark string) int {
 	text, count, _ := strings.Cut(mark, " ")
 	n, err := strconv.Atoi(text)
 	if lines, _ := strconv.Atoi(count); n > 128 && lines > 1 {
-		return 128 - n
+		return -(n % 128) // some shells add 256 or 384 to a signal's number
 	} else if err != nil {
 		return 255
 	}
@@ -154,36 +154,4 @@ func feed(p Process, req Request, stop func(error)) {
 		}
 		left -= int64(n)
 	}
-}
-
-// compose returns one compound command, so that none of a request runs unless all of it has arrived.
-func (h *Host) compose(r *reader, req Request, foreign bool) (string, error) {
-	work, end := "( say() { "+r.mark("say $*")+"; }\n"+req.Text+"\n)", ""
-	before := ""
-	switch {
-	case req.Size > maxInline:
-		before, work, end = r.mark("ready")+"; ", fmt.Sprintf("head -c %d 2>/dev/null | %s", req.Size, work), "exit; "
-	case req.Size > 0:
-		data := make([]byte, req.Size)
-		if _, err := io.ReadFull(req.Input, data); err != nil {
-			return "", fault.New("cannot read what was to be sent: %v", err)
-		}
-		work = "{ " + Print(data) + "} 2>/dev/null | " + work
-	default:
-		work += " </dev/null"
-	}
-
-	// The shell that waits says something before the status if, and only if, a signal ended the command.
-	const waited = `{ %s >&3 2>%s 3>&- 4>&- 5>&-; echo $?; } 2>&1 | { _lines=; while read -r _line; do _status=$_line _lines=.$_lines; done; %s; }`
-	exit := r.mark("exit $_status ${#_lines}")
-	switch {
-	case h.birth.terminal: // with one stream for both, the errors wait in a file
-		work = fmt.Sprintf(`{ _errors=$(mktemp) || exit; `+waited+`; } 3>&1 | cat`,
-			work, `>"$_errors"`, r.mark("errors")+`; cat "$_errors"; rm -f "$_errors"; `+exit)
-	case foreign: // loading a locale would be a third of what each cat costs
-		work = fmt.Sprintf(`{ { { `+waited+`; } 4>&1 | LC_ALL=C cat >&2; } 3>&1 | LC_ALL=C cat; } 5>&1`, work, "&4", exit+" >&5")
-	default:
-		work += "; " + r.mark("exit $?")
-	}
-	return "{ " + before + work + "; " + r.mark("quiet") + " >&2; " + r.mark("done") + "; " + end + "}\n", nil
 }

@@ -68,6 +68,8 @@ type Request struct {
 	Ticket      string `json:"ticket,omitempty"` // in place of a name
 	// HasInventory says that the client answers queries about hosts.
 	HasInventory bool `json:"has_inventory,omitempty"`
+	// Listed spares the queries Has and Vars for some hosts that the client's inventory has.
+	Listed map[string][]Var `json:"listed,omitempty"`
 	// FallbackConfig is the pinhop.yaml to use if the caller names none and its folder has none.
 	FallbackConfig string `json:"fallback_config,omitempty"`
 	// RunID is equal for the requests of one run, which gets each warning once.
