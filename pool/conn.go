@@ -54,6 +54,9 @@ type conn struct {
 	idleFor   time.Duration
 	idleTimer *time.Timer
 	runs      map[string]time.Time // that keep it open, and until when
+
+	spare        *spare
+	refusedSpare bool
 }
 
 var (

@@ -13,4 +13,6 @@ func (p *Pool) AgeRejections(by time.Duration) {
 	}
 }
 
+func (p *Pool) KeepSpares() { p.spareLife = time.Hour }
+
 var RecordHostKey = recordHostKey

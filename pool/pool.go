@@ -46,6 +46,7 @@ type Pool struct {
 	bySSH        *lru.Cache[identity, struct{}] // those whose logins take the system's ssh
 
 	maxIdle, maxParked int
+	spareLife          time.Duration
 
 	mu         sync.Mutex
 	groups     map[identity]*group
@@ -93,7 +94,7 @@ type group struct {
 
 // New returns an empty pool. Close it to end its goroutines.
 func New() *Pool {
-	p := &Pool{groups: map[identity]*group{}, keys: newKeyring(), knownHosts: stamp.NewCache[*knownHostsFile](64)}
+	p := &Pool{groups: map[identity]*group{}, keys: newKeyring(), spareLife: spareLife, knownHosts: stamp.NewCache[*knownHostsFile](64)}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.idle, _ = simplelru.NewLRU[*conn, struct{}](maxIdleConns+1, nil) // fails only for a size below one
 	p.maxIdle, p.maxParked = min(maxIdleConns, descriptors.ForIdling()), 2*descriptors.ForIdling()

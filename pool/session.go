@@ -78,7 +78,7 @@ func (p *Pool) Session(ctx context.Context, hop *resolver.Hop, who Asker) (*Sess
 		if err != nil {
 			return nil, p.fail(who, hop, err)
 		}
-		channel, requests, err := c.open(ctx, "session", nil, hop.Timing.Connect)
+		channel, requests, err := p.openSession(ctx, c, hop.Timing.Connect)
 		if err == nil {
 			p.tell(who, hop, c)
 			s := &Session{Channel: channel, Requests: requests, name: hop.Name, pool: p, conn: c, release: p.granted(c)}

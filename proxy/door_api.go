@@ -40,7 +40,8 @@ func (c *call) api() (result *wire.Result, err error) {
 	if route.Container != nil {
 		result.ContainerUser = route.Container.User
 	}
-	host := remote.Host{Pool: c.pool, Route: route, Asker: rec.asker()}
+	// One of Ansible's tasks is a row of short commands and transfers.
+	host := remote.Host{Pool: c.pool, Route: route, Asker: rec.asker(), Busy: c.req.HasInventory && (c.req.Op == wire.Run || c.req.Op == wire.Put)}
 	switch op := c.req.Op; {
 	case op == wire.Resolve:
 	case route.Target == nil:

@@ -23,6 +23,8 @@ type Host struct {
 	Pool  *pool.Pool
 	Route *resolver.Route
 	Asker pool.Asker
+	// Busy says that another session is likely to follow each one at once.
+	Busy bool
 }
 
 // Command is a line for the login shell. Stdin is not read before the command has started, and may be nil.
@@ -97,7 +99,11 @@ func (h Host) session(ctx context.Context, cmd Command) (*pool.Session, error) {
 	if strings.Contains(cmd.Line, "\x00") {
 		return nil, fault.New("a command for %q holds a NUL byte", h.Route.Name)
 	}
-	return h.Pool.Session(ctx, h.Route.Target, h.Asker)
+	session, err := h.Pool.Session(ctx, h.Route.Target, h.Asker)
+	if err == nil && h.Busy {
+		session.ExpectAnother()
+	}
+	return session, err
 }
 
 func (h Host) outcome(session *pool.Session, end exit) (status int, err error) {

@@ -74,7 +74,7 @@ func (h Host) transfer(ctx context.Context, verb, path string, bySFTP func(*sftp
 }
 
 func (h Host) withSFTP(ctx context.Context, use func(*sftp.Client) error) error {
-	session, err := h.Pool.Session(ctx, h.Route.Target, h.Asker)
+	session, err := h.session(ctx, Command{})
 	if err != nil {
 		return err
 	}
