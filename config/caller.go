@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"os/user"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -69,6 +70,14 @@ func (c Caller) ExpandHome(path string) string {
 		return c.home() + path[1:]
 	}
 	return path
+}
+
+// Abs returns where a path leads for the caller, with a leading ~ expanded.
+func (c Caller) Abs(path string) string {
+	if path = c.ExpandHome(path); filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(c.Dir, path)
 }
 
 func (c Caller) home() string {

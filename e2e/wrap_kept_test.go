@@ -68,7 +68,7 @@ func TestWrapKeepsAPythonWhileANewOneWouldBeTheSame(t *testing.T) {
 }
 
 func TestWrapGoesAnsiblesWayWhereNoPythonCanBeKept(t *testing.T) {
-	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
+	testbed.EachAnsible(t, func(_ *testing.T, b *bed) {
 		b.Hosts("old", "deaf")
 		b.Script("<hosts>/old/python", `[ "$1" != -c ] || { echo tried >> "$HOME/marks"; exit 1; }; exec /usr/bin/python3 "$@"`)
 		b.Script("<hosts>/deaf/python", `[ "$1" != -c ] || { echo tried >> "$HOME/marks"; set --; }; exec /usr/bin/python3 "$@"`)

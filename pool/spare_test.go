@@ -11,7 +11,7 @@ import (
 func (b *bed) busyHost(config string) (logged func(text string) int) {
 	db := b.Start(host{Name: "db", Config: "LogLevel DEBUG\n" + config})
 	b.Write("hosts", "db ansible_host=<db>")
-	b.park("db")
+	b.park()
 	return func(text string) int { return strings.Count(db.Read("log"), text) }
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/pinhop/pinhop/internal/descriptors"
 	"github.com/pinhop/pinhop/internal/forwarding"
 	"github.com/pinhop/pinhop/internal/pump"
 	"github.com/pinhop/pinhop/resolver"
@@ -95,18 +96,10 @@ func asFile(stream Stream) (socket *os.File, release func(), err error) {
 		return socket, func() {}, err
 	}
 	far := asConn(stream)
-	syscall.ForkLock.RLock()
-	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(pair[0])
-		syscall.CloseOnExec(pair[1])
-	}
-	syscall.ForkLock.RUnlock()
+	near, socket, err := descriptors.SocketPair()
 	if err != nil {
 		return nil, nil, errors.Join(err, far.Close())
 	}
-	_ = syscall.SetNonblock(pair[0], true) // fails only for a bad descriptor
-	near := os.NewFile(uintptr(pair[0]), "near")
 	release = func() {
 		near.Close()
 		far.Close()
@@ -117,7 +110,7 @@ func asFile(stream Stream) (socket *os.File, release func(), err error) {
 	}
 	go carry(near, far)
 	go carry(far, near)
-	return os.NewFile(uintptr(pair[1]), "far"), release, nil
+	return socket, release, nil
 }
 
 func (m *master) listen(mark string) {

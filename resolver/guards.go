@@ -10,6 +10,7 @@ import (
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/inventory"
+	"github.com/pinhop/pinhop/internal/value"
 )
 
 // The sixth guard, swapped-key, needs the host's answer and so is in the pool.
@@ -133,7 +134,7 @@ func (j *job) guardLocalDelegate(s *subject, connection Var) error {
 		return nil
 	}
 	own, set := s.vars.own().pick("ansible_connection")
-	if shortName(own.Value) == "local" {
+	if value.ShortName(own.Value) == "local" {
 		return nil
 	}
 	finding := fault.New("the task delegated to %q would run on the controller", s.name).

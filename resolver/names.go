@@ -7,6 +7,7 @@ import (
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/inventory"
+	"github.com/pinhop/pinhop/internal/value"
 )
 
 // Names returns the hosts of the configured inventory that are reached by SSH, as far as that can
@@ -45,7 +46,7 @@ func (r *Resolver) Placements(ctx context.Context, cfg *config.Config, ask func(
 		if err != nil {
 			return nil, err
 		}
-		if connection, _ := s.vars.pick("ansible_connection"); !isIP(name) && !inventory.IsLocalhost(name) && shortName(connection.Value) != "local" {
+		if connection, _ := s.vars.pick("ansible_connection"); !isIP(name) && !inventory.IsLocalhost(name) && value.ShortName(connection.Value) != "local" {
 			p := Placement{Name: name}
 			p.Addresses, p.From, p.Problem = j.placement(s)
 			all = append(all, p)

@@ -11,6 +11,7 @@ import (
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/inventory"
 	"github.com/pinhop/pinhop/internal/stamp"
+	"github.com/pinhop/pinhop/internal/value"
 )
 
 // A Resolver holds caches, and nothing that belongs to one project. It is safe for concurrent use.
@@ -150,7 +151,7 @@ func (j *job) routeOf(s *subject) (*Route, error) {
 	if !meansSSH(connection.Value) {
 		switch {
 		case j.req.Purpose == ForTask:
-			route.Connection = shortName(connection.Value)
+			route.Connection = value.ShortName(connection.Value)
 			return route, j.guardLocalDelegate(s, connection)
 		case inventory.IsLocalhost(s.name): // to ssh, this is the SSH server on this machine
 			s = &subject{name: s.name}

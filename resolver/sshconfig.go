@@ -89,7 +89,7 @@ func (j *job) sshConfig(host string, args *sshArgs) (sshValues, error) {
 		if f.by.Untrusted || j.cfg.Caller.Wary && !filepath.IsAbs(j.cfg.Caller.ExpandHome(f.value)) {
 			return nil, program.Untrusted("an ssh_config file (-F)").At(f.by.Source)
 		}
-		argv = append(argv, "-F", j.absolute(j.cfg.Caller.ExpandHome(f.value)))
+		argv = append(argv, "-F", j.cfg.Caller.Abs(f.value))
 	}
 	for _, o := range args.options {
 		switch {

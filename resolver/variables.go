@@ -94,10 +94,6 @@ func Variables() []string {
 		hostKeyCheckVars, timeoutVars, noEffectVars, otherVars)
 }
 
-func shortName(connection string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(connection, "ansible.builtin."), "ansible.legacy.")
-}
-
 // Connections returns the connection types that mean pinhop.
 func Connections() []string {
 	names := []string{"openstack.osa.ssh"}

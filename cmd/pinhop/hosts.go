@@ -49,7 +49,11 @@ func hostsCommand() *cobra.Command {
 			}
 			changed, err := hostsfile.Write(file, text)
 			if err == nil {
-				fmt.Printf("%s %s %s\n", file, map[bool]string{true: "now has", false: "already has"}[changed], words.Count(len(lines), "line")+" of pinhop's")
+				has := "already has"
+				if changed {
+					has = "now has"
+				}
+				fmt.Printf("%s %s %s\n", file, has, words.Count(len(lines), "line")+" of pinhop's")
 			}
 			return err
 		},

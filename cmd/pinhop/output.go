@@ -1,12 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf8"
+
+	"github.com/pinhop/pinhop/internal/fault"
 )
 
 func warn(message string) { fmt.Fprintln(os.Stderr, "pinhop: warning:", message) }
@@ -26,20 +26,10 @@ func printJSON(out io.Writer, v any) error {
 	return encoder.Encode(v)
 }
 
-// printable escapes the control characters that JSON lets through. Each write must be whole characters.
+// printable is fault.PrintableJSON as a writer. Each write must be whole characters.
 type printable struct{ io.Writer }
 
 func (p printable) Write(text []byte) (int, error) {
-	for rest := text; ; {
-		i := bytes.IndexFunc(rest, func(r rune) bool { return r >= 0x7f && r < 0xa0 })
-		if i < 0 {
-			_, err := p.Writer.Write(rest)
-			return len(text), err
-		}
-		r, size := utf8.DecodeRune(rest[i:])
-		if _, err := fmt.Fprintf(p.Writer, `%s\u%04x`, rest[:i], r); err != nil {
-			return 0, err
-		}
-		rest = rest[i+size:]
-	}
+	_, err := p.Writer.Write(fault.PrintableJSON(text))
+	return len(text), err
 }

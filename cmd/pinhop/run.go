@@ -65,7 +65,7 @@ One word after -- is a line for the host's shell. Several are a program and its 
 	addReachFlags(cmd, &o.Options, "timeout", "sftp-extra-args", "scp-extra-args")
 	flags := cmd.Flags()
 	flags.Lookup("become").Usage = "run it as another user"
-	flags.Lookup("forks").Usage = "run it on `N` hosts at once (default 50)"
+	flags.Lookup("forks").Usage = "run it on `N` hosts at once (default: 50 to 200, by the cores)"
 	flags.Var((*span)(&o.Timeout), "timeout", "stop it on a host after `TIME`, login included: 30, 90s or 5m")
 	flags.StringP("connect-timeout", "T", "", "wait `SECONDS` for a connection, and for become")
 	flags.BoolVar(&asJSON, "json", false, "print one JSON object")

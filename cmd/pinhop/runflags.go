@@ -41,7 +41,7 @@ func addReachFlags(cmd *cobra.Command, o *engine.Options, without ...string) {
 	flags.BoolP("become", "b", false, "run tasks as another user")
 	flags.StringVarP(&o.Limit, "limit", "l", "", "keep to the hosts of `PATTERN`")
 	flags.StringArrayVarP(&o.ExtraVars, "extra-vars", "e", nil, "set `VARIABLES`: KEY=VALUE, YAML, JSON or @FILE (repeatable)")
-	flags.IntVarP(&o.Forks, "forks", "f", 0, "run a task on `N` hosts at once (default 50)")
+	flags.IntVarP(&o.Forks, "forks", "f", 0, "run a task on `N` hosts at once (default: 50 to 200, by the cores)")
 	flags.BoolVarP(&o.AskPassword, "ask-pass", "k", false, "ask for the SSH password")
 	flags.BoolVarP(&o.AskBecomePassword, "ask-become-pass", "K", false, "ask for the become password")
 	flags.StringVar(&o.PasswordFile, "connection-password-file", "", "take the SSH password from `FILE`")

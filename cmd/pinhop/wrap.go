@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,7 +18,6 @@ import (
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/words"
 	"github.com/pinhop/pinhop/internal/wrap"
-	"github.com/pinhop/pinhop/proxy"
 )
 
 func wrapCommand() *cobra.Command {
@@ -110,26 +108,4 @@ func become(argv, env []string) error {
 		return exitError{fault.New("cannot run %q: there is no such program", argv[0]).WithHint("install it, or give its path"), 127}
 	}
 	return exitError{fault.New("cannot run %q: %v", argv[0], err), 126}
-}
-
-// rsh is what rsync runs in place of ssh for a synchronize task.
-func rsh(ctx context.Context, args []string) error {
-	caller, callerErr := self()
-	line, err := wrap.RemoteCommand(args)
-	if err := errors.Join(callerErr, err); err != nil {
-		return exitError{err, statusSSH}
-	}
-	status, err := newClient(caller).Run(ctx, proxy.Command{
-		Ticket: caller.Getenv(wrap.TicketVariable), Line: line, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-	})
-	if err != nil {
-		status = statusSSH
-	}
-	return exitError{err, status}
-}
-
-// noSSH is what Ansible runs in place of ssh if pinhop's hooks were not loaded.
-func noSSH() error {
-	return exitError{fault.New("Ansible started without pinhop's hooks, and `pinhop wrap` does not fall back to plain ssh").
-		WithHint("something replaced ANSIBLE_CALLBACK_PLUGINS; have it add to that instead"), statusSSH}
 }

@@ -202,8 +202,12 @@ func (s Spec) rules(args *value.Map, present func([]string) []string, complain f
 		case rule.Equals == nil:
 			complain("missing parameter(s) required by '%s': %s", rule.Option, strings.Join(lacking, ", "))
 		case value.Equal(args.Value(rule.Option), rule.Equals):
+			which := "all"
+			if rule.Any {
+				which = "any"
+			}
 			complain("%s is %s but %s of the following are missing: %s", rule.Option, value.Str(rule.Equals),
-				map[bool]string{true: "any", false: "all"}[rule.Any], strings.Join(lacking, ", "))
+				which, strings.Join(lacking, ", "))
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/pinhop/pinhop/config"
+	"github.com/pinhop/pinhop/internal/descriptors"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/lazyregexp"
 	"github.com/pinhop/pinhop/internal/program"
@@ -65,26 +66,6 @@ func (h *helper) python(ctx context.Context) (string, error) {
 	return "", errors.Join(err, fault.At(path, "cannot tell which Python this Ansible runs in"))
 }
 
-func socketPair() (*net.UnixConn, *os.File, error) {
-	syscall.ForkLock.RLock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fds[0])
-		syscall.CloseOnExec(fds[1])
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, nil, err
-	}
-	ours, theirs := os.NewFile(uintptr(fds[0]), "helper"), os.NewFile(uintptr(fds[1]), "pinhop")
-	defer ours.Close()
-	conn, err := net.FileConn(ours)
-	if err != nil {
-		return nil, nil, errors.Join(err, theirs.Close())
-	}
-	return conn.(*net.UnixConn), theirs, nil
-}
-
 func (h *helper) startLocked(ctx context.Context) error {
 	python, err := h.python(ctx)
 	if err != nil {
@@ -103,7 +84,7 @@ func (h *helper) startLocked(ctx context.Context) error {
 		return cannotWrite(err)
 	}
 	defer log.Close()
-	door, theirs, err := socketPair()
+	door, theirs, err := descriptors.SocketPair()
 	if err != nil {
 		return err
 	}
@@ -134,7 +115,7 @@ func (h *helper) take(ctx context.Context) (*worker, error) {
 	if h.problem != nil {
 		return nil, h.problem
 	}
-	ours, theirs, err := socketPair()
+	ours, theirs, err := descriptors.SocketPair()
 	if err != nil {
 		return nil, err
 	}

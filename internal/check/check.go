@@ -143,7 +143,11 @@ func (c *checker) see(v *engine.Visit) {
 		if end := ledger.Refusal(v.Refusal, config.Guards()); end.Guard != "" {
 			add(finding.Error, end.Guard, "a guard would refuse this", v.Refusal)
 		} else if end.Outcome == ledger.Unreachable { // CI may be outside the network that knows it
-			add(map[bool]finding.Severity{false: finding.Warning, true: finding.Error}[c.Connect], "unresolved", "a name has no address", v.Refusal)
+			severity := finding.Warning
+			if c.Connect {
+				severity = finding.Error
+			}
+			add(severity, "unresolved", "a name has no address", v.Refusal)
 		} else {
 			add(finding.Error, "route", "the settings give no route", v.Refusal)
 		}

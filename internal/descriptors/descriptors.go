@@ -1,4 +1,5 @@
-// Package descriptors shares out the files that a process may have open. It imports nothing else from pinhop.
+// Package descriptors shares out the files that a process may have open, and makes sockets for its children.
+// It imports nothing else from pinhop.
 package descriptors
 
 import (

@@ -10,7 +10,6 @@ import (
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/report"
 	"github.com/pinhop/pinhop/internal/shell"
-	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/pool"
 )
 
@@ -20,7 +19,7 @@ type AdHoc struct {
 	Forks int
 	Name  string // of the run, in the ledger
 
-	step *step
+	play *play
 }
 
 // adHocTitle is what the ledger calls the work of an AdHoc.
@@ -33,7 +32,7 @@ func Reach(ctx context.Context, cfg *config.Config, options Options, pattern str
 	options.Stdout, options.Stderr = io.Discard, io.Discard // what is said of the settings is about a play's output
 	r, err := newRun(ctx, cfg, options)
 	r.Stderr, r.reporter = stderr, warningsTo(person.Warn)
-	a := &AdHoc{Forks: r.Forks, Name: ledger.RunName(r.id), step: &step{walk: walk{play: &play{run: r}}}}
+	a := &AdHoc{Forks: r.Forks, Name: ledger.RunName(r.id), play: &play{run: r}}
 	if err == nil {
 		_, _, err = r.load()
 	}
@@ -49,13 +48,10 @@ func Reach(ctx context.Context, cfg *config.Config, options Options, pattern str
 }
 
 func (a *AdHoc) choose(pattern string) error {
-	r, loaded := a.step.run, new(playbook.Play)
-	loaded.Root = &playbook.Task{Play: loaded, Dir: r.hosts.dir.Path, Keywords: value.MapOf("hosts", value.MarkUnsafe(pattern), "gather_facts", true)}
-	loaded.Gather = &playbook.Task{
-		Kind: playbook.Module, Play: loaded, Parent: loaded.Root, Dir: loaded.Root.Dir, Keywords: value.MapOf("name", adHocTitle, "tags", "always"),
-	}
+	r := a.play.run
+	loaded := playbook.Bare(r.hosts.dir.Path, pattern, adHocTitle)
 	p := r.unstarted(loaded)
-	a.step, r.SkipTags = &step{walk: walk{play: p}, task: loaded.Gather}, nil
+	a.play, r.SkipTags = p, nil
 	if _, err := p.open(); err != nil {
 		return err
 	} else if p.batch = p.all; len(p.all) == 0 {
@@ -73,11 +69,8 @@ func (a *AdHoc) choose(pattern string) error {
 
 // Shell returns one of Hosts, which must be Released. It is safe for concurrent use.
 func (a *AdHoc) Shell(name string) (*shell.Host, error) {
-	j := &job{step: a.step, host: a.step.hosts.host(name)}
-	s := j.scope(j.host, j.task)
-	s.makeUp()
-	attempt := j.begin(s)
-	h, _, err := attempt.aim().shell()
+	attempt := a.play.aside(a.play.Gather, a.play.hosts.host(name))
+	h, _, err := attempt.target.shell()
 	if err == nil {
 		err = attempt.k.problem
 	}
@@ -86,7 +79,7 @@ func (a *AdHoc) Shell(name string) (*shell.Host, error) {
 
 // Close ends the run's shells and helpers.
 func (a *AdHoc) Close() {
-	r := a.step.run
+	r := a.play.run
 	if r.tally.begun {
 		r.leave()
 	}

@@ -123,7 +123,7 @@ func (s *scout) targets(e errand, h *host) (targets []*target, told bool) {
 // aimAt returns nil for what may run on the controller, where it could be making the very hosts that come later.
 func (s *scout) aimAt(vars *scope) *target {
 	vars.makeUp()
-	a := (&job{step: &step{walk: walk{play: s.play}, task: vars.task}, host: vars.host}).begin(vars)
+	a := vars.apart()
 	a.k.problem = nil // of no_log
 	name := vars.host.name
 	if e, _ := a.k.nearest("delegate_to"); e.Value != nil {

@@ -33,6 +33,20 @@ func (j *job) begin(s *scope) *attempt {
 	return a
 }
 
+// apart begins an attempt that is part of no step.
+func (s *scope) apart() *attempt {
+	return (&job{step: &step{walk: walk{play: s.play}, task: s.task}, host: s.host}).begin(s)
+}
+
+// aside returns such an attempt that knows its target.
+func (p *play) aside(t *playbook.Task, h *host) *attempt {
+	s := p.scope(h, t)
+	s.makeUp()
+	a := s.apart()
+	a.target = a.aim()
+	return a
+}
+
 // end decides whether a failure counts.
 func (a *attempt) end() *outcome {
 	own := keywords{scope: a.k.scope} // one that cannot be rendered is not true
@@ -91,7 +105,11 @@ func (a *attempt) callModule() error {
 	own := a.task.Keywords
 	until, _ := own.Get("until")
 	hasUntil := len(value.AsList(until.Value)) > 0
-	retries := k.number("retries", map[bool]int{true: 3}[hasUntil])
+	retries := 0
+	if hasUntil {
+		retries = 3
+	}
+	retries = k.number("retries", retries)
 	delay, given := k.of(own, "delay").Value.(float64)
 	if !given {
 		delay = 5

@@ -2,10 +2,14 @@ package engine
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
+	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/report"
+	"github.com/pinhop/pinhop/internal/value"
 )
 
 // runBatch runs the play on some hosts, and reports whether the playbook goes on: not if all of them
@@ -38,7 +42,11 @@ func (p *play) runBatch(batch []*host) (goOn bool) {
 		walk{play: p}.sections(batch)
 	} else {
 		// Under host_pinned, a host keeps its place among the forks until it is through.
-		pinned := make(chan struct{}, map[bool]int{true: p.Forks, false: len(batch)}[p.strategy == "host_pinned"])
+		places := len(batch)
+		if p.strategy == "host_pinned" {
+			places = p.Forks
+		}
+		pinned := make(chan struct{}, places)
 		var walking sync.WaitGroup
 		for _, h := range batch {
 			pinned <- struct{}{}
@@ -69,4 +77,26 @@ func (w walk) sections(hosts []*host) {
 			w.flush(hosts)
 		}
 	}
+}
+
+// batchesOf cuts hosts as serial says: by a number, a percentage, or a list of them whose last repeats.
+func batchesOf(hosts []*host, serial value.Entry) (batches [][]*host, err error) {
+	sizes, total := value.AsList(serial.Value), len(hosts)
+	for len(hosts) > 0 {
+		size := 0
+		if len(sizes) > 0 {
+			text, isShare := strings.CutSuffix(strings.TrimSpace(value.Str(sizes[min(len(batches), len(sizes)-1)])), "%")
+			n, err := strconv.ParseFloat(text, 64)
+			if size = int(n); err != nil {
+				return nil, fault.At(serial.Pos, "serial must be a number, a percentage, or a list of them")
+			} else if isShare {
+				size = max(1, int(n/100*float64(total)))
+			}
+		}
+		if size <= 0 || size > len(hosts) {
+			size = len(hosts)
+		}
+		batches, hosts = append(batches, hosts[:size]), hosts[size:]
+	}
+	return batches, nil
 }

@@ -38,7 +38,7 @@ type console struct {
 func newConsole(r *run) *console {
 	c := &console{run: r, lines: bufio.NewReader(r.Stdin), reporter: &r.text, warned: map[string]bool{}, running: map[*attempt]bool{}}
 	r.text.Out, r.text.Errors, r.text.Columns = r.Stdout, r.Stderr, max(columns(r.Stdout), columns(r.Stderr))
-	if r.text.Live = columns(r.Stderr) > 0 && columns(r.Stdout) > 0; r.JSON {
+	if r.text.Live = columns(r.Stderr) > 0 && columns(r.Stdout) > 0 && r.cfg.Caller.Getenv("TERM") != "dumb"; r.JSON {
 		c.reporter = &report.JSON{Out: r.Stdout}
 	}
 	return c

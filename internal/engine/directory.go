@@ -36,7 +36,7 @@ type directory struct {
 func openDirectory(r *run) (*directory, error) {
 	d := &directory{run: r, hosts: map[string]*host{}, layers: map[string][]layer{}}
 	if d.dir, _ = r.cfg.PlaybookDir(""); len(r.Playbooks) > 0 {
-		d.dir, _ = r.cfg.PlaybookDir(absolute(r.cfg.Caller, r.Playbooks[0]) + "/..")
+		d.dir, _ = r.cfg.PlaybookDir(r.cfg.Caller.Abs(r.Playbooks[0]) + "/..")
 	}
 	if err := d.refresh(); err != nil {
 		return nil, err

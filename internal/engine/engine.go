@@ -1,8 +1,8 @@
-// Package engine runs playbooks. It may import playbook, modules, inventory, resolver, proxy, wrap and report.
+// Package engine runs playbooks. It may import wrap, report, proxy, playbook and the packages below those.
 //
 // A play runs in batches of hosts (batch.go). A batch walks the play's tree (walk.go) with all its hosts
 // in step, or, under the free strategy, with each by itself. A step runs one task on many hosts
-// (step.go), a task on one host is a loop (loop.go) of attempts (attempt.go), and an attempt reaches its
+// (step.go), a task on one host is a job (job.go), perhaps a loop, of attempts (attempt.go), and an attempt reaches its
 // host through the daemon (route.go), which decides where that is.
 package engine
 

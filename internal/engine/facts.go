@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/pinhop/pinhop/internal/bridge"
+	"github.com/pinhop/pinhop/internal/facts"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/jinja"
 	"github.com/pinhop/pinhop/internal/modules"
@@ -27,7 +28,7 @@ type gathering struct {
 func (s *scope) needFact(name string) error {
 	if s.foresight != nil {
 		return jinja.NotYet("the fact " + name)
-	} else if !modules.Ungathered(name) {
+	} else if !facts.Ungathered(name) {
 		return nil
 	}
 	err := s.completeFacts()
@@ -49,11 +50,11 @@ func (s *scope) completeFacts() error {
 		return nil
 	}
 	g.once.Do(func() {
-		var facts *value.Map
-		facts, g.err = g.again(s.current.Load(), h)
+		var all *value.Map
+		all, g.err = g.again(s.current.Load(), h)
 		more := new(value.Map)
-		for _, e := range facts.Entries() {
-			if modules.Ungathered(strings.TrimPrefix(e.Name(), "ansible_")) {
+		for _, e := range all.Entries() {
+			if facts.Ungathered(strings.TrimPrefix(e.Name(), "ansible_")) {
 				more.Put(e.Key, value.MarkUnsafe(e.Value))
 			}
 		}

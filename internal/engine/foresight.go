@@ -254,7 +254,11 @@ func (p *preview) step(t *playbook.Task, parties []party) {
 	always := t.Kind != playbook.Module || isPretended(t) || len(t.Gathered("notify")) > 0 && p.handlersMatter()
 	remote, delegated := t.Kind == playbook.Module && (t.Module == nil || !t.Module.Local), len(t.Gathered("delegate_to")) > 0
 	var looking errgroup.Group
-	looking.SetLimit(map[bool]int{true: 16, false: 1}[remote])
+	atOnce := 1
+	if remote {
+		atOnce = 16
+	}
+	looking.SetLimit(atOnce)
 	for i, h := range parties {
 		g := &glance{preview: p, task: t, party: h, visits: remote && (delegated || !p.reached[ownRoute{h.host, decider}])}
 		if glances[i] = g; always || g.visits {

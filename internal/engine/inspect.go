@@ -7,7 +7,6 @@ import (
 	"github.com/pinhop/pinhop/internal/finding"
 	"github.com/pinhop/pinhop/internal/inventory"
 	"github.com/pinhop/pinhop/internal/playbook"
-	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/resolver"
 )
 
@@ -51,9 +50,7 @@ func (in *Inspection) Forks() int { return in.run.Forks }
 
 // Survey shows the route of each host within the limit, as a play that sets nothing would have it.
 func (in *Inspection) Survey(see func(*Visit)) {
-	play := new(playbook.Play)
-	play.Root = &playbook.Task{Play: play, Dir: in.run.hosts.dir.Path, Keywords: value.MapOf("hosts", "all", "gather_facts", true)}
-	play.Gather = &playbook.Task{Kind: playbook.Module, Play: play, Parent: play.Root, Dir: play.Root.Dir, Keywords: value.MapOf("tags", "always")}
+	play := playbook.Bare(in.run.hosts.dir.Path, "all", "")
 	r := in.run
 	defer func(startAt string, skipped []string) { r.startAt, r.SkipTags = startAt, skipped }(r.startAt, r.SkipTags)
 	r.startAt, r.SkipTags = "", nil

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/pinhop/pinhop/internal/jinja"
@@ -72,24 +70,6 @@ func (k *keywords) choice(name string) string {
 	return chosen
 }
 
-// tags returns those of a node and its ancestors.
-func (p *play) tags(t *playbook.Task) (tags []string, err error) {
-	for _, e := range t.Gathered("tags") {
-		if value.IsTemplate(value.Repr(e.Value)) {
-			if e.Value, err = p.scope(nil, t).render(e); err != nil {
-				return nil, err
-			}
-		}
-		for _, item := range flattened(e.Value) {
-			for tag := range strings.SplitSeq(value.Str(item), ",") {
-				tags = append(tags, strings.TrimSpace(tag))
-			}
-		}
-	}
-	slices.Sort(tags)
-	return slices.Compact(tags), nil
-}
-
 func flattened(v any) (flat []any) {
 	if _, isList := value.Items(v); !isList {
 		return value.AsList(v)
@@ -98,21 +78,4 @@ func flattened(v any) (flat []any) {
 		flat = append(flat, flattened(item)...)
 	}
 	return flat
-}
-
-// wanted reports whether --tags and --skip-tags let a task with these tags run.
-func (r *run) wanted(tags []string) bool {
-	has := func(tag string) bool { return slices.Contains(tags, tag) }
-	runs, skips := func(tag string) bool { return slices.Contains(r.Tags, tag) }, func(tag string) bool { return slices.Contains(r.SkipTags, tag) }
-	tagged := len(tags) > 0
-	if !tagged {
-		tags = []string{"untagged"}
-	}
-	switch {
-	case !has("always") && !slices.ContainsFunc(tags, runs) && (has("never") || !runs("all") && (!runs("tagged") || !tagged)):
-		return false
-	case skips("all"):
-		return has("always") && !skips("always")
-	}
-	return !slices.ContainsFunc(tags, skips) && (!skips("tagged") || !tagged)
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pinhop/pinhop/internal/inventory"
@@ -49,7 +50,7 @@ func (s *scope) magic(name string) any {
 	case "ansible_inventory_sources":
 		var sources []string
 		for _, source := range s.cfg.Inventories {
-			sources = append(sources, map[bool]string{true: source.Name, false: source.Path}[source.Path == ""])
+			sources = append(sources, cmp.Or(source.Path, source.Name))
 		}
 		return value.Names(sources)
 	case "ansible_limit":
@@ -132,8 +133,10 @@ func (s *scope) magicOfTask(name string) any {
 	case "ansible_parent_role_names", "ansible_parent_role_paths":
 		var parents []string
 		for ; role.Parent != nil; role = role.Parent {
-			if role.Included {
-				parents = append(parents, map[bool]string{true: role.Parent.FullName(), false: role.Parent.Dir}[name == "ansible_parent_role_names"])
+			if role.Included && name == "ansible_parent_role_names" {
+				parents = append(parents, role.Parent.FullName())
+			} else if role.Included {
+				parents = append(parents, role.Parent.Dir)
 			}
 		}
 		if parents != nil {

@@ -83,13 +83,3 @@ func (w walk) reset(t *playbook.Task, h *host) {
 		w.Warn(fmt.Sprintf("cannot reset the connection to %q: %v", h.name, err))
 	}
 }
-
-// aside returns an attempt that knows its target, and is part of no step.
-func (p *play) aside(t *playbook.Task, h *host) *attempt {
-	j := &job{step: &step{walk: walk{play: p}, task: t}, host: h}
-	s := p.scope(h, t)
-	s.makeUp()
-	a := j.begin(s)
-	a.target = a.aim()
-	return a
-}

@@ -13,8 +13,12 @@ import (
 
 // Pause is as in modules.Run.
 func (a *attempt) Pause(ctx context.Context, question string, echo bool, wait time.Duration) (typed string, err error) {
+	hidden := ""
+	if !echo {
+		hidden = " (output is hidden)"
+	}
 	if wait > 0 {
-		a.Say(fmt.Sprintf("Pausing for %.0f seconds%s", wait.Seconds(), map[bool]string{false: " (output is hidden)"}[echo]))
+		a.Say(fmt.Sprintf("Pausing for %.0f seconds%s", wait.Seconds(), hidden))
 	}
 	if !a.interactive() {
 		if wait == 0 {
@@ -29,7 +33,7 @@ func (a *attempt) Pause(ctx context.Context, question string, echo bool, wait ti
 		defer cancel()
 	}
 	if question != "" || wait == 0 {
-		a.Say("[" + a.shown.Name + "]\n" + cmp.Or(question, "Press enter to continue, Ctrl+C to interrupt") + map[bool]string{false: " (output is hidden)"}[echo] + ":")
+		a.Say("[" + a.shown.Name + "]\n" + cmp.Or(question, "Press enter to continue, Ctrl+C to interrupt") + hidden + ":")
 	}
 	typed, aborted, err := a.readDuringPause(ctx, echo, wait == 0)
 	if aborted {

@@ -186,28 +186,6 @@ func (r *run) play(loaded *playbook.Play) (goOn bool, err error) {
 	return true, nil
 }
 
-// batchesOf cuts hosts as serial says: by a number, a percentage, or a list of them whose last repeats.
-func batchesOf(hosts []*host, serial value.Entry) (batches [][]*host, err error) {
-	sizes, total := value.AsList(serial.Value), len(hosts)
-	for len(hosts) > 0 {
-		size := 0
-		if len(sizes) > 0 {
-			text, isShare := strings.CutSuffix(strings.TrimSpace(value.Str(sizes[min(len(batches), len(sizes)-1)])), "%")
-			n, err := strconv.ParseFloat(text, 64)
-			if size = int(n); err != nil {
-				return nil, fault.At(serial.Pos, "serial must be a number, a percentage, or a list of them")
-			} else if isShare {
-				size = max(1, int(n/100*float64(total)))
-			}
-		}
-		if size <= 0 || size > len(hosts) {
-			size = len(hosts)
-		}
-		batches, hosts = append(batches, hosts[:size]), hosts[size:]
-	}
-	return batches, nil
-}
-
 // findStart notes the tasks before that of --start-at-task, if it has not been met in an earlier play.
 func (p *play) findStart() {
 	p.before = map[*playbook.Task]bool{}

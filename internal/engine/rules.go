@@ -172,7 +172,11 @@ func (t *target) clearBy(ctx context.Context, task proxy.Task) error {
 // probe runs a command of pinhop's own by the way of some task.
 func (r *run) probe(ctx context.Context, task proxy.Task, command string) (Answer, error) {
 	var hostKey atomic.Value
-	task.Title, task.Source = map[bool]string{false: "inventory rules", true: "pinhop check"}[r.inspected], ""
+	title := "inventory rules"
+	if r.inspected {
+		title = "pinhop check"
+	}
+	task.Title, task.Source = title, ""
 	task.Tally = func(t proxy.Tally) {
 		r.tally.add(t.Logins, t.Refused)
 		hostKey.Store(t.HostKey)

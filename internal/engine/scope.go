@@ -6,10 +6,10 @@ import (
 	"sync"
 
 	"github.com/pinhop/pinhop/internal/bridge"
+	"github.com/pinhop/pinhop/internal/facts"
 	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/jinja"
 	"github.com/pinhop/pinhop/internal/lookup"
-	"github.com/pinhop/pinhop/internal/modules"
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/value"
 	"github.com/pinhop/pinhop/resolver"
@@ -238,7 +238,7 @@ func (s *scope) Get(name string) (e value.Entry, found bool, err error) {
 		e, found = s.made.Get(name)
 		return e, found, s.toCome(name, found)
 	} else if fact, isFact := strings.CutPrefix(name, "ansible_"); isFact && s.host != nil && s.injectFacts {
-		if err = s.needFact(fact); err == nil && modules.Ungathered(fact) {
+		if err = s.needFact(fact); err == nil && facts.Ungathered(fact) {
 			e, found = layer{vars: s.host.facts, mu: &s.host.mu}.get(name)
 			return e, found, nil
 		}

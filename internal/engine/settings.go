@@ -3,17 +3,13 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pinhop/pinhop/config"
 	"github.com/pinhop/pinhop/internal/bridge"
 	"github.com/pinhop/pinhop/internal/descriptors"
-	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/playbook"
 	"github.com/pinhop/pinhop/internal/report"
 	"github.com/pinhop/pinhop/internal/value"
@@ -38,105 +34,6 @@ type settings struct {
 	injectFacts, privateRoleVars, mergeMaps, becomeSameUser, needHandlers, retryFiles bool
 
 	text report.Text
-}
-
-// reader keeps the first error.
-type reader struct {
-	cfg *config.Config
-	err error
-}
-
-// get returns a setting, given as "NAME section.key", without ANSIBLE_ and with several of either kind if need be.
-func (s *reader) get(spellings string) (config.Setting, bool) {
-	env, keys := split(spellings)
-	setting, made := s.cfg.Ansible.Lookup(env, keys)
-	return setting, made && setting.Value != ""
-}
-
-func split(spellings string) (env, keys string) {
-	for spelling := range strings.FieldsSeq(spellings) {
-		if strings.Contains(spelling, ".") {
-			keys += spelling + " "
-		} else {
-			env += "ANSIBLE_" + spelling + " "
-		}
-	}
-	return env, keys
-}
-
-func (s *reader) flag(spellings string, otherwise bool) bool {
-	setting, made := s.get(spellings)
-	truth, ok := value.Bool(setting.Value)
-	if made && !ok {
-		s.err = cmp.Or[error](s.err, fault.At(setting.Source, "%q is neither true nor false", setting.Value))
-	}
-	return truth || !made && otherwise
-}
-
-func (s *reader) number(spellings string, otherwise int) int {
-	setting, made := s.get(spellings)
-	n, err := strconv.Atoi(setting.Value)
-	if !made {
-		return otherwise
-	} else if err != nil || n < 0 {
-		s.err = cmp.Or[error](s.err, fault.At(setting.Source, "%q is not a whole number", setting.Value))
-	}
-	return n
-}
-
-// choice returns one of some values, of which the first is the default.
-func (s *reader) choice(spellings string, choices ...string) string {
-	setting, made := s.get(spellings)
-	chosen := playbook.ShortName(setting.Value)
-	if made && !slices.Contains(choices, chosen) {
-		name := spellings[strings.LastIndex(spellings, ".")+1:]
-		s.err = cmp.Or[error](s.err, fault.At(setting.Source, "%s: pinhop play does not support %q", name, chosen).Suggest(chosen, choices))
-	}
-	return cmp.Or(chosen, choices[0])
-}
-
-func (s *reader) list(spellings string) []string {
-	setting, _ := s.get(spellings)
-	return commaList(setting.Value)
-}
-
-func commaList(texts ...string) []string {
-	return strings.FieldsFunc(strings.Join(texts, ","), func(r rune) bool { return r == ',' || r == '\n' })
-}
-
-// paths returns a setting that names files or folders, made absolute. Its default is as in config.Ansible.SearchPath.
-func (s *reader) paths(spellings, folder string) []string {
-	env, keys := split(spellings)
-	paths := s.cfg.Ansible.SearchPath(env, keys, folder)
-	for i, path := range paths {
-		paths[i] = absolute(s.cfg.Caller, path)
-	}
-	return paths
-}
-
-func (s *reader) path(spellings string) string {
-	if _, made := s.get(spellings); !made {
-		return ""
-	}
-	return strings.Join(s.paths(spellings, ""), string(filepath.ListSeparator))
-}
-
-func absolute(caller config.Caller, path string) string {
-	if path = caller.ExpandHome(path); filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(caller.Dir, path)
-}
-
-// entries returns the settings that are made, under new names.
-func (s *reader) entries(spellingsByName map[string]string) *value.Map {
-	made := new(value.Map)
-	for name, spellings := range spellingsByName {
-		if setting, ok := s.get(spellings); ok {
-			made.Set(value.Entry{Key: name, Value: setting.Value, Pos: value.Pos{File: setting.Source}})
-		}
-	}
-	return made
 }
 
 func (r *run) readSettings() (warnings []string, err error) {
@@ -172,7 +69,7 @@ func (r *run) readSettings() (warnings []string, err error) {
 		r.collectionsPath = append(r.collectionsPath, bridge.BundledCollections(r.cfg.Caller)...)
 	}
 	for _, dir := range filepath.SplitList(strings.Join(r.ModulePath, string(filepath.ListSeparator))) {
-		r.library = append(r.library, absolute(r.cfg.Caller, dir))
+		r.library = append(r.library, r.cfg.Caller.Abs(dir))
 	}
 	r.library = append(r.library, s.paths("LIBRARY defaults.library", "plugins/modules")...)
 	s.refuseTheRest()
@@ -244,18 +141,4 @@ func (r *run) readOutputSettings(s *reader) (warnings []string) {
 		}
 	}
 	return warnings
-}
-
-func (r *run) writeRetryFile(playbook string, hosts []string) {
-	if !r.retryFiles || hosts == nil {
-		return
-	}
-	playbook = absolute(r.cfg.Caller, playbook)
-	dir := cmp.Or(r.retryDir, filepath.Dir(playbook))
-	path := filepath.Join(dir, strings.TrimSuffix(filepath.Base(playbook), filepath.Ext(playbook))+".retry")
-	if err := cmp.Or(os.MkdirAll(dir, 0o777), os.WriteFile(path, []byte(strings.Join(hosts, "\n")+"\n"), 0o666)); err != nil {
-		r.Warn(fmt.Sprintf("cannot write the retry file: %v", err))
-		return
-	}
-	r.report(report.Event{Kind: report.Note, Text: "\tto retry, use: --limit @" + path})
 }

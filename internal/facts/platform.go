@@ -46,12 +46,20 @@ func parsePlatform(r *report) {
 	if stack, _ := strconv.ParseUint(row(strings.Fields(r.file("/proc/self/stat"))).at(stackField), 10, 64); stack != 0 {
 		wide = stack >= 1<<32
 	}
-	r.set("userspace_bits", map[bool]string{true: "64", false: "32"}[wide])
+	bits := "32"
+	if wide {
+		bits = "64"
+	}
+	r.set("userspace_bits", bits)
 	if intel32().MatchString(u.machine) {
 		r.set("architecture", "i386")
 	}
 	if intel32().MatchString(u.machine) || u.machine == "x86_64" {
-		r.set("userspace_architecture", map[bool]string{true: "x86_64", false: "i386"}[wide])
+		userspace := "i386"
+		if wide {
+			userspace = "x86_64"
+		}
+		r.set("userspace_architecture", userspace)
 	}
 	if id := cmp.Or(r.file("/var/lib/dbus/machine-id"), r.file("/etc/machine-id")); id != "" {
 		r.set("machine_id", upTo(id, "\n"))

@@ -20,15 +20,23 @@ func parseSELinux(r *report) {
 	if !r.has("libselinux") {
 		state.Put("status", "Missing selinux Python library")
 	} else if enforce != "" && r.files["/etc/selinux/config"] != nil {
+		mode := "permissive"
+		if enforce == "1" {
+			mode = "enforcing"
+		}
 		state = value.MapOf("status", "enabled", "policyvers", number(r.file("/sys/fs/selinux/policyvers")),
 			"config_mode", cmp.Or(strings.ToLower(config["SELINUX"]), "unknown"), "type", cmp.Or(config["SELINUXTYPE"], "targeted"),
-			"mode", map[bool]string{true: "enforcing", false: "permissive"}[enforce == "1"])
+			"mode", mode)
 	}
 	r.set("selinux", state, "selinux_python_present", r.has("libselinux"))
 }
 
 var apparmor = &family{name: "apparmor", min: true, probes: []*probe{{paths: "/sys/kernel/security/apparmor"}}, parse: func(r *report) {
-	r.set("apparmor", value.MapOf("status", map[bool]string{true: "enabled", false: "disabled"}[r.present["/sys/kernel/security/apparmor"]]))
+	status := "disabled"
+	if r.present["/sys/kernel/security/apparmor"] {
+		status = "enabled"
+	}
+	r.set("apparmor", value.MapOf("status", status))
 }}
 
 var fips = &family{name: "fips", min: true, probes: []*probe{{files: "/proc/sys/crypto/fips_enabled"}}, parse: func(r *report) {

@@ -54,7 +54,11 @@ func parseVirtual(r *report) {
 	guest("docker", r.present["/.dockerenv"] || r.present["/.dockerinit"])
 	guest("container", len(found) > 0)
 	note("host", "openvz", openVZ && r.present["/proc/bc"])
-	note(map[bool]string{true: "host", false: "guest"}[strings.Contains(r.file("/proc/xen/capabilities"), "control_d")], "xen", r.present["/proc/xen"])
+	xen := "guest"
+	if strings.Contains(r.file("/proc/xen/capabilities"), "control_d") {
+		xen = "host"
+	}
+	note(xen, "xen", r.present["/proc/xen"])
 
 	product, vendor, bios := r.file(dmi+"product_name"), r.file(dmi+"sys_vendor"), r.file(dmi+"bios_vendor")
 	guest("kvm", among(product, "KVM", "KVM Server", "Bochs", "AHV", "CloudStack KVM Hypervisor"))

@@ -90,7 +90,11 @@ func (r *Report) Print(to io.Writer, colour bool) error {
 			heading += " (" + words.Count(len(g.Hosts), "host") + ")"
 		}
 		if heading += ": " + g.String(); colour {
-			heading = map[bool]string{true: "\x1b[32m", false: "\x1b[31m"}[g.Outcome == OK] + heading + "\x1b[0m"
+			paint := "\x1b[31m"
+			if g.Outcome == OK {
+				paint = "\x1b[32m"
+			}
+			heading = paint + heading + "\x1b[0m"
 		}
 		fmt.Fprintln(out, heading)
 		for _, part := range []struct{ margin, text string }{{"   ", g.Stdout}, {" ! ", g.Stderr}, {" * ", g.Error}} {

@@ -4,11 +4,13 @@
 package fault
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Error is a message for a person.
@@ -94,4 +96,17 @@ func Printable(text string) string {
 		}
 	}
 	return out.String()
+}
+
+// PrintableJSON escapes the control characters that JSON allows in a string, and that a terminal may obey.
+func PrintableJSON(text []byte) []byte {
+	var out []byte
+	for {
+		i := bytes.IndexFunc(text, func(r rune) bool { return r >= 0x7f && r < 0xa0 })
+		if i < 0 {
+			return append(out, text...)
+		}
+		r, size := utf8.DecodeRune(text[i:])
+		out, text = fmt.Appendf(append(out, text[:i]...), `\u%04x`, r), text[i+size:]
+	}
 }

@@ -3,7 +3,6 @@ package inventory
 import (
 	"cmp"
 	"net/netip"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -78,11 +77,7 @@ func (v *View) selectIf(pattern string, wanted func(string) bool) (hosts, unmatc
 			all = append(all, term)
 			continue
 		}
-		file := v.cfg.Caller.ExpandHome(name)
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(v.cfg.Caller.Dir, file)
-		}
-		text, err := textfile.Read(file, name)
+		text, err := textfile.Read(v.cfg.Caller.Abs(name), name)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -121,7 +121,7 @@ func (t *table) find(name string) *builtin {
 	if t == nil {
 		return nil
 	}
-	return t.byName[strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")]
+	return t.byName[value.ShortName(name)]
 }
 
 func (t *table) names() []string { return slices.Sorted(maps.Keys(t.byName)) }

@@ -126,7 +126,11 @@ func toYAML(a *args) any {
 		ASCII: !a.flag(5), Start: a.flag(6), End: a.flag(7),
 	}
 	if a.v[2] != nil {
-		style.Flow = map[bool]value.Flow{true: value.FlowAlways, false: value.FlowNever}[a.flag(2)]
+		flow := value.FlowNever
+		if a.flag(2) {
+			flow = value.FlowAlways
+		}
+		style.Flow = flow
 	}
 	if a.flag(8) {
 		style.Quote = a.choice(8, `' "`)[0]

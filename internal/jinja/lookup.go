@@ -2,13 +2,12 @@ package jinja
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/pinhop/pinhop/internal/value"
 )
 
 func lookup(a *args) any {
-	name := strings.TrimPrefix(strings.TrimPrefix(a.text(0), "ansible.builtin."), "ansible.legacy.")
+	name := value.ShortName(a.text(0))
 	asked, lenient := a.take("wantlist", false), a.take("errors", nil)
 	a.take("allow_unsafe", nil) // as in 2.20, what a lookup finds is never rendered
 	wantList := a.name != "lookup" || a.truth(asked)

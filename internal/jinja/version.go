@@ -28,7 +28,10 @@ func init() {
 		a.require(a.v[3] == nil || a.v[4] == nil, "give strict or version_type, not both")
 		a.require(a.flag(0) && a.flag(1), "a version is empty")
 		a.require(versionOperators[a.text(2)] != "", "there is no operator %q", a.text(2))
-		kind := map[bool]string{false: "loose", true: "strict"}[a.flag(3)]
+		kind := "loose"
+		if a.flag(3) {
+			kind = "strict"
+		}
 		if a.v[4] != nil {
 			kind = a.choice(4, "loose strict semver semantic pep440")
 		}

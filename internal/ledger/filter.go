@@ -10,8 +10,8 @@ import (
 	"github.com/pinhop/pinhop/internal/fault"
 )
 
-// LastRun is the Run of a Filter that means the latest run among the entries that the rest of the filter lets through.
-const LastRun = "last"
+// lastRun is the Run of a Filter that means the latest run among the entries that the rest of the filter lets through.
+const lastRun = "last"
 
 // Filter chooses entries. What is zero lets all through.
 type Filter struct {
@@ -23,7 +23,7 @@ type Filter struct {
 }
 
 func (f *Filter) lets(e *Entry) bool {
-	if e.Time.Before(f.Since) || !f.Until.IsZero() && e.Time.After(f.Until) || f.Run != LastRun && !strings.HasPrefix(e.Run, f.Run) {
+	if e.Time.Before(f.Since) || !f.Until.IsZero() && e.Time.After(f.Until) || f.Run != lastRun && !strings.HasPrefix(e.Run, f.Run) {
 		return false
 	}
 	names := []string{e.Name, e.Host, e.Address}
@@ -40,7 +40,7 @@ func (f *Filter) lets(e *Entry) bool {
 
 // lastRun settles which run is the last, and leaves out the entries of others.
 func (f *Filter) lastRun(entries []*Entry) []*Entry {
-	if f.Run != LastRun {
+	if f.Run != lastRun {
 		return entries
 	}
 	for _, e := range slices.Backward(entries) {

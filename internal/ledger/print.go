@@ -58,7 +58,11 @@ func (h Hop) String() string {
 		text = h.User + "@" + text
 	}
 	if h.Reused != nil {
-		text += fmt.Sprintf(" #%d %s", h.Connection, map[bool]string{false: "new", true: "reused"}[*h.Reused])
+		use := "new"
+		if *h.Reused {
+			use = "reused"
+		}
+		text += fmt.Sprintf(" #%d %s", h.Connection, use)
 	}
 	return text
 }

@@ -100,7 +100,11 @@ func Explain(view *inventory.View, host, variable string) (*Why, error) {
 func (w *Why) Print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	for _, d := range w.Definitions {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", map[bool]string{true: "wins", false: "loses"}[d.Wins], fault.Printable(d.From), fault.Printable(d.Of), d.Value)
+		verdict := "loses"
+		if d.Wins {
+			verdict = "wins"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", verdict, fault.Printable(d.From), fault.Printable(d.Of), d.Value)
 	}
 	if err := table.Flush(); err != nil {
 		return err

@@ -33,7 +33,7 @@ func builtInNames() []string {
 
 // Locate says whether a lookup is built in or a plugin, or else why it is neither.
 func (c Controller) Locate(name string) (builtIn bool, err error) {
-	name = strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
+	name = value.ShortName(name)
 	short, general := strings.CutPrefix(name, "community.general.")
 	if p, found := plugins[short]; name == "vars" || found && (!general || p.general) && (c.Python == nil || !c.Python.Replaces("lookup", name)) {
 		return true, nil

@@ -1,6 +1,7 @@
 package modules
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -129,10 +130,15 @@ func (a *aptTask) install() error {
 
 // installLine returns apt-get's arguments, spaced as Ansible shows them in a failure.
 func (a *aptTask) installLine(specs []string) string {
-	flag := func(wanted bool, text string) string { return map[bool]string{true: text}[wanted] }
+	flag := func(wanted bool, text string) string {
+		if wanted {
+			return text
+		}
+		return ""
+	}
 	return fmt.Sprintf("-y %s     %s %s install %s", a.dpkgOptions(), flag(a.Args.Flag("fail_on_autoremove"), "--no-remove"),
 		flag(a.Check, "--simulate"), strings.Join(specs, " ")) +
-		flag(a.Args.Has("install_recommends"), " -o APT::Install-Recommends="+map[bool]string{true: "yes", false: "no"}[a.Args.Flag("install_recommends")]) +
+		flag(a.Args.Has("install_recommends"), " -o APT::Install-Recommends="+cmp.Or(flag(a.Args.Flag("install_recommends"), "yes"), "no")) +
 		flag(a.Args.Flag("allow_unauthenticated"), " --allow-unauthenticated") +
 		flag(a.Args.Flag("allow_downgrade"), " --allow-downgrades") +
 		flag(a.Args.Flag("allow_change_held_packages"), " --allow-change-held-packages")

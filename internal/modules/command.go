@@ -95,7 +95,11 @@ func (c *Call) commandResult(about argspec.Values, ran shell.Result, start, end 
 		return err
 	}
 	c.set("cmd", about.Value("cmd"), "stdout", "", "stderr", "", "rc", int64(0), "start", nil, "end", nil, "delta", nil, "msg", "")
-	creates, removes, verb := about.Text("creates"), about.Text("removes"), map[bool]string{true: "Would", false: "Did"}[about.Flag("check")]
+	verb := "Did"
+	if about.Flag("check") {
+		verb = "Would"
+	}
+	creates, removes := about.Text("creates"), about.Text("removes")
 	switch {
 	case said("chdir"):
 		c.set("rc", nil)

@@ -121,7 +121,11 @@ func (c *Call) await() error {
 		switch {
 		case fault.IsUnreachable(err) && !overdue:
 		case state == jobFinished:
-			c.Run.Say(fmt.Sprintf("ASYNC %s on %s: jid=%s", map[bool]string{true: "OK", false: "FAILED"}[err == nil && c.Result.Value("failed") != true], c.Name, c.Job.id))
+			verdict := "FAILED"
+			if err == nil && c.Result.Value("failed") != true {
+				verdict = "OK"
+			}
+			c.Run.Say(fmt.Sprintf("ASYNC %s on %s: jid=%s", verdict, c.Name, c.Job.id))
 			_ = c.eraseJob() // it is only litter
 			return err
 		case state == jobKilled || err == nil && overdue:

@@ -86,7 +86,11 @@ func (c *Call) rebootLine() (string, error) {
 	case strings.HasPrefix(program, "/"):
 		return own, nil
 	case found.Stdout == "":
-		program = cmp.Or(program, map[bool]string{true: "reboot", false: "shutdown"}[said("id=alpine")])
+		usual := "shutdown"
+		if said("id=alpine") {
+			usual = "reboot"
+		}
+		program = cmp.Or(program, usual)
 		return "", failf("Task failed: Unable to find command \"%s\" in search paths: %s", program, value.Repr(value.ListOf(folders)))
 	case own == "" && !said("id=alpine"):
 		arguments = words.Join("-r", fmt.Sprint(int(c.seconds("pre_reboot_delay").Minutes())), c.Args.Text("msg"))

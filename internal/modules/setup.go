@@ -21,9 +21,6 @@ func init() {
 	}})
 }
 
-// Ungathered reports whether Ansible has a fact, named here without "ansible_", that setup never gathers.
-func Ungathered(name string) bool { return facts.Ungathered(name) }
-
 func setup(c *Call) (err error) {
 	c.Facts, err = facts.Gather(c.Ctx, c.Host, facts.Request{
 		Subsets: c.Args.Texts("gather_subset"), Filter: c.Args.Texts("filter"),

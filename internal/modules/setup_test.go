@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pinhop/pinhop/internal/facts"
 	"github.com/pinhop/pinhop/internal/jinja"
 	"github.com/pinhop/pinhop/internal/shell"
 	"github.com/pinhop/pinhop/internal/testbed"
@@ -70,7 +71,7 @@ func TestSetupOnEachShell(t *testing.T) {
 				t.Errorf("%d requests, and the warnings %q", writes-before, run.warnings)
 			}
 			for _, e := range got.Entries() {
-				if Ungathered(strings.TrimPrefix(e.Name(), "ansible_")) {
+				if facts.Ungathered(strings.TrimPrefix(e.Name(), "ansible_")) {
 					t.Errorf("%s is gathered", e.Name())
 				}
 			}

@@ -155,12 +155,19 @@ func (u *unitTask) converge(result *value.Map) (changed bool, err error) {
 		// In these states is-enabled succeeds, though the unit itself does not start at boot.
 		enabled := u.listed.Status == 0 && !slices.Contains([]string{"alias", "enabled-runtime", "indirect"}, strings.TrimSpace(u.listed.Stdout))
 		if result.Put("enabled", wanted); enabled != wanted {
-			verb := map[bool]string{true: "enable", false: "disable"}[wanted]
+			verb := "disable"
+			if wanted {
+				verb = "enable"
+			}
 			e.do(verb, u.systemctl(verb, u.name)+" 2>&1")
 		}
 	}
 	if state := u.Args.Text("state"); state != "" {
-		result.Put("state", map[bool]string{true: "stopped", false: "started"}[state == "stopped"])
+		reached := "started"
+		if state == "stopped" {
+			reached = "stopped"
+		}
+		result.Put("state", reached)
 		if verb := verbFor(state, u.status.Text("ActiveState")); verb != "" {
 			e.do(verb, u.systemctl(verb, u.name)+" 2>&1 >/dev/null")
 		}
@@ -195,7 +202,11 @@ func (u *unitTask) mask() error {
 	if u.Check {
 		return nil
 	}
-	verb, e := map[bool]string{true: "mask", false: "unmask"}[u.Args.Flag("masked")], &errands{prelude: systemdPrelude}
+	verb := "unmask"
+	if u.Args.Flag("masked") {
+		verb = "mask"
+	}
+	e := &errands{prelude: systemdPrelude}
 	e.do(verb, u.systemctl(verb, u.name))
 	e.ask("listed", u.systemctl("is-enabled", u.name, "-l"))
 	ran, err := u.runErrands(e)

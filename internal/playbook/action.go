@@ -13,11 +13,8 @@ import (
 // builtIn are the actions that are part of the language.
 var builtIn = strings.Fields("import_role import_tasks include include_role include_tasks meta")
 
-// MetaActions returns what meta can do.
-func MetaActions() []string {
-	return strings.Fields(`clear_facts clear_host_errors end_batch end_host end_play end_role flush_handlers noop refresh_inventory
-		reset_connection`)
-}
+var metaActions = strings.Fields(`clear_facts clear_host_errors end_batch end_host end_play end_role flush_handlers noop refresh_inventory
+	reset_connection`)
 
 func isKnown(action string) bool {
 	return modules.Find(ShortName(action)) != nil || slices.Contains(builtIn, ShortName(action))

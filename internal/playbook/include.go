@@ -163,7 +163,11 @@ func (l *loading) tasksFile(path string, parent *Task) ([]*Task, error) {
 	for range parent.Lineage() {
 		depth++
 	}
-	if limit := map[bool]int{false: maxImportDepth, true: maxIncludeDepth}[l.dynamic]; depth > limit {
+	limit := maxImportDepth
+	if l.dynamic {
+		limit = maxIncludeDepth
+	}
+	if depth > limit {
 		return nil, fault.At(parent.At, "blocks, roles and files are nested more than %d deep", limit).WithHint("does a file bring in itself?")
 	}
 	if _, err := os.Stat(path); err != nil {

@@ -29,8 +29,8 @@ var (
 	loopKeywords = strings.Fields("break_when extended extended_allitems index_var label loop_var pause")
 )
 
-// TypeOf returns the type of a keyword's value, once it is rendered.
-func TypeOf(keyword string) argspec.Type {
+// typeOf returns the type of a keyword's value, once it is rendered.
+func typeOf(keyword string) argspec.Type {
 	switch keyword {
 	case "any_errors_fatal", "become", "check_mode", "delegate_facts", "diff", "extended", "extended_allitems", "force_handlers",
 		"gather_facts", "ignore_errors", "ignore_unreachable", "no_log", "run_once":
@@ -45,10 +45,10 @@ func TypeOf(keyword string) argspec.Type {
 
 // Convert gives a keyword's rendered value its type.
 func Convert(e value.Entry) (any, error) {
-	converted, ok := TypeOf(e.Name()).Convert(e.Value)
+	converted, ok := typeOf(e.Name()).Convert(e.Value)
 	if !ok {
 		kinds := map[argspec.Type]string{argspec.Bool: "true or false", argspec.Int: "a whole number", argspec.Float: "a number"}
-		return nil, fault.At(e.Pos, "%s must be %s", e.Name(), kinds[TypeOf(e.Name())])
+		return nil, fault.At(e.Pos, "%s must be %s", e.Name(), kinds[typeOf(e.Name())])
 	}
 	return converted, nil
 }
@@ -70,12 +70,12 @@ func Choose(e value.Entry) (string, error) {
 	return chosen, nil
 }
 
-// ShortName returns the name of one of Ansible's own plugins without its collection.
+// ShortName is value.ShortName, and takes synchronize for one of Ansible's own too.
 func ShortName(name string) string {
 	if name == "ansible.posix.synchronize" {
 		return "synchronize"
 	}
-	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
+	return value.ShortName(name)
 }
 
 // checked returns a node's keywords, having checked all that is not a template. What is such as "a play".

@@ -142,3 +142,11 @@ func Leaves(nodes []*Task) iter.Seq[*Task] {
 func (t *Task) child(kind Kind, at value.Pos, keywords *value.Map) *Task {
 	return &Task{Kind: kind, At: at, Dir: t.Dir, Parent: t, Play: t.Play, Role: t.Role, Keywords: keywords, IsHandler: t.IsHandler}
 }
+
+// Bare returns a play that sets nothing, and only reaches the hosts of a pattern, by a Gather of this name that has no module.
+func Bare(dir, pattern, name string) *Play {
+	play := new(Play)
+	play.Root = &Task{Play: play, Dir: dir, Keywords: value.MapOf("hosts", value.Name(pattern), "gather_facts", true)}
+	play.Gather = play.Root.child(Module, value.Pos{}, value.MapOf("name", name, "tags", "always"))
+	return play
+}

@@ -99,8 +99,8 @@ func (t *Task) checkMeta() error {
 	action := strings.TrimSpace(value.Str(t.Args.Value(modules.FreeForm)))
 	t.Args.Put(modules.FreeForm, action)
 	switch {
-	case !slices.Contains(MetaActions(), action) || t.Args.Len() > 1:
-		return fault.At(t.At, "meta has no action %q", action).Suggest(action, MetaActions())
+	case !slices.Contains(metaActions, action) || t.Args.Len() > 1:
+		return fault.At(t.At, "meta has no action %q", action).Suggest(action, metaActions)
 	case t.Keywords.Value("loop") != nil:
 		return fault.At(t.At, "meta cannot have a loop")
 	case t.IsHandler && (action == "flush_handlers" || action == "end_role"):

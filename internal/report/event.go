@@ -47,9 +47,9 @@ const (
 
 // Task is one start of a task, which its events share.
 type Task struct {
-	Name, Action   string
-	At             value.Pos
-	Handler, Check bool
+	Name, Action string
+	At           value.Pos
+	Handler      bool
 }
 
 // Event has those fields that its kind needs.

@@ -1,13 +1,10 @@
 package report
 
 import (
-	"bytes"
-	"fmt"
 	"io"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/pinhop/pinhop/internal/fault"
 	"github.com/pinhop/pinhop/internal/value"
 )
 
@@ -67,23 +64,7 @@ func (j *JSON) Report(e Event) {
 		}
 		line.Update(value.MapOf("hosts", hosts, "stats", e.Stats.Clone()))
 	}
-	_, _ = j.Out.Write(append(escapeControls(value.JSON{Comma: ",", Colon: ":"}.Append(nil, finite(line))), '\n')) // the run goes on without a reader
-}
-
-// escapeControls escapes those that JSON allows in a string, and that a terminal may obey.
-func escapeControls(line []byte) []byte {
-	if !bytes.ContainsFunc(line, unicode.IsControl) {
-		return line
-	}
-	var out []byte
-	for _, r := range string(line) {
-		if unicode.IsControl(r) {
-			out = fmt.Appendf(out, `\u%04x`, r)
-		} else {
-			out = utf8.AppendRune(out, r)
-		}
-	}
-	return out
+	_, _ = j.Out.Write(append(fault.PrintableJSON(value.JSON{Comma: ",", Colon: ":"}.Append(nil, finite(line))), '\n')) // the run goes on without a reader
 }
 
 // finite replaces the numbers that JSON does not have with their names.

@@ -131,7 +131,11 @@ func (t *Text) announce(task *Task) {
 		return
 	}
 	t.announced = task
-	t.banner(map[bool]string{false: "TASK", true: "RUNNING HANDLER"}[task.Handler] + " [" + strings.TrimSpace(task.Name) + "]")
+	kind := "TASK"
+	if task.Handler {
+		kind = "RUNNING HANDLER"
+	}
+	t.banner(kind + " [" + strings.TrimSpace(task.Name) + "]")
 	if t.Verbosity > 1 {
 		t.print(t.Out, gray, "task path: "+task.At.String())
 	}

@@ -41,7 +41,11 @@ func (f Folder) include() error {
 	if err != nil {
 		return fault.At(f.config(), "cannot add a line: %v", textfile.Reason(err)).WithHint("put `%s` at its top yourself", includeLine)
 	}
-	f.Tell(fmt.Sprintf("%s %s begins with `%s`", f.config(), map[bool]string{true: "now", false: "already"}[changed], includeLine))
+	since := "already"
+	if changed {
+		since = "now"
+	}
+	f.Tell(fmt.Sprintf("%s %s begins with `%s`", f.config(), since, includeLine))
 	return nil
 }
 

@@ -46,7 +46,10 @@ func TypeName(v any) string {
 	case *Map:
 		return "dict"
 	case Time:
-		return map[bool]string{true: "date", false: "datetime"}[v.DateOnly]
+		if v.DateOnly {
+			return "date"
+		}
+		return "datetime"
 	case Delta:
 		return "timedelta"
 	}

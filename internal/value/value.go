@@ -158,3 +158,8 @@ func IsVariableName(name string) bool {
 	return name != "" && strings.Trim(name, letters+digits) == "" && !strings.Contains(digits, name[:1]) &&
 		!slices.Contains([]string{"True", "False", "None", "true", "false", "none", "not"}, name)
 }
+
+// ShortName returns a plugin's name without the collection, if that is Ansible's own.
+func ShortName(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
+}
