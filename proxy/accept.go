@@ -19,8 +19,10 @@ func accept[Socket any](d *daemon, listener net.Listener, serve, refuse func(Soc
 	for {
 		socket, err := listener.Accept()
 		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
-			d.spare.refuseOne(listener, func(socket net.Conn) { refuse(socket.(Socket)) })
-			continue
+			if socket = d.spare.acceptOne(listener, func(socket net.Conn) { refuse(socket.(Socket)) }); socket == nil {
+				continue
+			}
+			err = nil
 		}
 		switch {
 		case errors.Is(err, net.ErrClosed):
@@ -49,22 +51,25 @@ func (s *spare) refill() { s.file, _ = os.Open(os.DevNull) }
 
 func (s *spare) close() { s.file.Close() }
 
-// refuseOne returns after a moment if no client is waiting. The system reports the shortage either way.
-func (s *spare) refuseOne(listener net.Listener, refuse func(net.Conn)) {
+// acceptOne gives a waiting client the spare descriptor, and returns it only if the shortage has passed meanwhile.
+// It returns after a moment if no client is waiting, for the system reports the shortage either way.
+func (s *spare) acceptOne(listener net.Listener, refuse func(net.Conn)) net.Conn {
 	timed := listener.(interface{ SetDeadline(time.Time) error })
 	s.mu.Lock()
 	s.close()
 	_ = timed.SetDeadline(time.Now().Add(time.Millisecond)) // fails only once it is closed, as does the next
 	socket, err := listener.Accept()
 	_ = timed.SetDeadline(time.Time{})
-	if err == nil {
+	if s.refill(); err == nil && s.file == nil {
 		refuse(socket)
 		socket.Close()
+		socket = nil
+		s.refill()
 	}
-	s.refill()
 	if s.mu.Unlock(); err != nil {
 		time.Sleep(20 * time.Millisecond)
 	}
+	return socket
 }
 
 func turnAway(socket *net.UnixConn) {

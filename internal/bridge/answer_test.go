@@ -69,7 +69,7 @@ func TestTheKeptPythonKillsAModuleThatPrintsWithoutEnd(t *testing.T) {
 		testbed.Must(t, os.WriteFile(library+"/"+name, []byte(text), 0o644))
 	}
 	cmd := exec.CommandContext(t.Context(), testbed.Program(t, "python3"), "-", library)
-	cmd.Stdin = strings.NewReader("import json, sys\n" + kept.Source() + `
+	cmd.Stdin = strings.NewReader("import json, sys\n" + strings.TrimSuffix(kept.Source(), "m.main(t)\n") + `
 print(json.dumps(sys.modules["pinhop_fork"].collect({"module": "flood", "environment": {}, "arguments": "{}", "max_output": 65536}, sys.argv[1], None)))`)
 	answer, err := cmd.Output()
 	testbed.Must(t, err)
