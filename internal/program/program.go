@@ -75,27 +75,31 @@ func Output(ctx context.Context, caller config.Caller, file config.File, argumen
 	} else if err != nil {
 		const shown = 8
 		failed := fault.At(file.Name, "the program failed: %v", textfile.Reason(err))
-		lines := strings.FieldsFunc(string(stderr.data), func(r rune) bool { return r == '\n' })
+		lines := strings.FieldsFunc(stderr.text(), func(r rune) bool { return r == '\n' })
 		for _, line := range lines[max(0, len(lines)-shown):] {
 			failed = failed.WithDetail("%.300s", line)
 		}
 		return "", failed
 	}
-	return string(stdout.data), nil
+	return stdout.text(), nil
 }
 
 // bounded keeps output up to the limit, and then stops its program.
 type bounded struct {
-	data []byte
-	full bool
-	stop func()
+	pieces []string // one growing buffer would be copied many times over
+	size   int
+	full   bool
+	stop   func()
 }
 
+func (b *bounded) text() string { return strings.Join(b.pieces, "") }
+
 func (b *bounded) Write(data []byte) (int, error) {
-	if b.full = b.full || len(b.data)+len(data) > textfile.MaxSize; b.full {
+	b.size += len(data)
+	if b.full = b.size > textfile.MaxSize; b.full {
 		b.stop()
 		return 0, io.ErrShortWrite
 	}
-	b.data = append(b.data, data...)
+	b.pieces = append(b.pieces, string(data))
 	return len(data), nil
 }

@@ -65,6 +65,9 @@ func WithAnsible(t testing.TB, playbook string) *Bed {
 	b.Setenv("ANSIBLE_PYTHON_INTERPRETER", Program(t, "python3"))
 	b.Setenv("ANSIBLE_REMOTE_TMP", "<home>/remote-tmp")
 	b.Write("ansible.cfg", "") // or the machine's would count
+	if _, isBenchmark := t.(*testing.B); !isBenchmark {
+		b.Write("ansible.cfg", "[defaults]\ninternal_poll_interval = 0.02\n") // it would spend a fifth of its time on polling
+	}
 	return b
 }
 

@@ -152,3 +152,12 @@ func TestAnyTextIsReadOrRefusedWithItsFile(t *testing.T) {
 		}
 	})
 }
+
+func TestAHostsAnswerHasALimitedNumberOfValues(t *testing.T) {
+	for _, fromHost := range []bool{false, true} {
+		r := jsonReader{rest: "[1, 2, 3]", fromHost: fromHost, values: MaxItems - 2}
+		if r.value(0); strings.Contains(fmt.Sprint(r.err), "more than 4000000 values") != fromHost {
+			t.Errorf("from a host: %v, and the refusal is %v", fromHost, r.err)
+		}
+	}
+}
