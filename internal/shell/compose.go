@@ -60,13 +60,12 @@ func (h *Host) work(r *reader, req Request, body string, foreign bool) (string, 
 	}
 
 	const waited = `{ %s; echo $?; } 2>&1 | { ` + readVerdict + `; %s; }`
-	exit := r.mark(exitWords)
 	switch {
 	case h.birth.terminal: // with one stream for both, the errors wait in a file
 		work = fmt.Sprintf(`{ _errors=$(mktemp) || exit; `+waited+`; } 3>&1 | cat`,
-			work, r.mark("errors")+`; cat "$_errors"; rm -f "$_errors"; `+exit)
+			work, r.mark("errors")+`; cat "$_errors"; rm -f "$_errors"; `+r.mark(exitWords))
 	case foreign:
-		work = relayed(fmt.Sprintf(waited, work, exit+" >&5"))
+		work = relayed(fmt.Sprintf(waited, work, afterRelayed(r.mark)))
 	default:
 		work += "; " + r.mark("exit $?")
 	}
@@ -74,6 +73,12 @@ func (h *Host) work(r *reader, req Request, body string, foreign bool) (string, 
 }
 
 const toRelays = "exec >&3 2>&4 3>&- 4>&- 5>&-; "
+
+// afterRelayed marks the exit of a relayed command, and then where its own output ends in each relay. The first goes
+// around them, since the command may have killed them.
+func afterRelayed(mark func(words string) string) string {
+	return mark(exitWords) + " >&5; " + mark("out") + " >&3; " + mark("err") + " >&4"
+}
 
 // relayed gives some commands new pipes to the output and the errors as descriptors 3 and 4, and the output itself
 // as 5. Loading a locale would be a third of what each cat costs.

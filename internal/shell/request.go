@@ -95,8 +95,12 @@ func (h *Host) request(ctx context.Context, req Request, foreign bool) (Result, 
 			feeding.Go(func() { feed(p, req, stop) })
 		case word == "errors":
 			r.streams[0].to = errors
-		case word == "exit" && straggling == nil:
-			r.streams[0].to, straggling = out, time.AfterFunc(stragglers, func() { stop(nil) })
+		case word == "exit":
+			r.streams[0].to = out
+		}
+		// No clock runs before all of the command's own output is here, however far it lags behind.
+		if straggling == nil && r.has("exit") && (h.birth.terminal || r.has("out") && r.has("err")) {
+			straggling = time.AfterFunc(stragglers, func() { stop(nil) })
 		}
 	}
 	_, _ = io.WriteString(p, text) // if it failed, reading tells why

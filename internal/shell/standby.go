@@ -14,10 +14,10 @@ type Series struct {
 
 // standby is a command whose text is yet to come. That is read from the shell's own input a byte at a time, so what
 // follows is left for the shell. Each of its lines is a comment, in case the shell should get it after all, and
-// an empty comment ends it. The text first prints its token after an @, for the mark of its exit.
+// an empty comment ends it. The text first prints its token after an @, for the marks of its exit.
 var standby = relayed(`{ ( unset _text; while IFS= read -r _line || exit; [ "$_line" != "#" ]; do _text="$_text${_line#??}
 "; done; eval "$_text" ); echo $?; } 2>&1 | { read -r _token; ` + readVerdict + `
-case $_token in @*) echo "${_token#@} ` + exitWords + `" >&5;; esac; }`)
+case $_token in @*) ` + afterRelayed(func(words string) string { return `echo "${_token#@} ` + words + `"` }) + `;; esac; }`)
 
 // dismissal ends a standby without a trace.
 const dismissal = "#\n"

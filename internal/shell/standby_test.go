@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -117,4 +118,27 @@ func TestStandbyRunsNothingOfATextThatBreaksOff(t *testing.T) {
 			t.Error("it ran")
 		}
 	})
+}
+
+func TestOutputThatLagsBehindTheExitIsNotTakenForAStragglers(t *testing.T) {
+	t.Parallel()
+	for name, when := range map[string]string{"stdout": "||", "stderr": "&&"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			lagging := "#!/bin/sh\n[ /dev/stdout -ef /dev/stderr ] " + when + " sleep 1.3\nexec " + testbed.Program(t, "cat")
+			// A file that this process has had open for writing may be busy.
+			testbed.Must(t, exec.Command("/bin/sh", "-c", `printf '%s\n' "$1" >"$0"; chmod +x "$0"`, dir+"/cat", lagging).Run())
+			local := &Local{Env: []string{"PATH=" + dir + ":/usr/bin:/bin"}}
+			defer local.Close()
+			h := &Host{Open: local.In(dir), Executable: "/bin/sh", MaxOutput: 1 << 20}
+			defer h.Release()
+			for i := range 3 { // the third goes to a standby
+				got, err := h.Command(t.Context(), item(h, "echo out; echo err >&2"))
+				if testbed.Must(t, err); got.Stdout != "out\n" || got.Stderr != "err\n" {
+					t.Fatalf("item %d gave %+v", i, got)
+				}
+			}
+		})
+	}
 }
