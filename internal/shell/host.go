@@ -58,24 +58,23 @@ type Host struct {
 
 // birth is what a shell said when it started, and what has become of it.
 type birth struct {
-	pid      int
-	terminal bool   // its two streams arrive as one
-	state    string // a Program's
-	environ  []string
-	// series is that of its last request, and standing says that it stands by for the next of those.
-	series   string
-	standing bool
+	pid        int
+	terminal   bool   // its two streams arrive as one
+	otherShell bool   // as ifOtherShell tells
+	state      string // a Program's
+	series     string // the one whose next item has its relays started
+	environ    []string
 }
 
 func (b birth) note() []byte {
-	fields := []string{strconv.Itoa(b.pid), strconv.FormatBool(b.terminal), b.state, b.series, strconv.FormatBool(b.standing)}
+	fields := []string{strconv.Itoa(b.pid), strconv.FormatBool(b.terminal), strconv.FormatBool(b.otherShell), b.state, b.series}
 	return []byte(strings.Join(append(fields, b.environ...), "\x00"))
 }
 
 func birthOf(note []byte) birth {
 	fields := strings.Split(string(note), "\x00")
 	pid, _ := strconv.Atoi(fields[0]) // note wrote it
-	return birth{pid: pid, terminal: fields[1] == "true", state: fields[2], series: fields[3], standing: fields[4] == "true", environ: fields[5:]}
+	return birth{pid: pid, terminal: fields[1] == "true", otherShell: fields[2] == "true", state: fields[3], series: fields[4], environ: fields[5:]}
 }
 
 // Release gives the shell back for the next task.
@@ -109,7 +108,7 @@ func (h *Host) boot(ctx context.Context, terminal bool) error {
 	const rawMode = "stty raw -echo; "
 	var printed, said bytes.Buffer
 	r := newReader(loginLimit(&printed), loginLimit(&said))
-	script := "env -0 2>/dev/null || env; " + r.mark("born $$") + "; exec " + words.Join(h.Executable)
+	script := "env -0 2>/dev/null || env; " + r.mark("born $$ "+ifOtherShell) + "; exec " + words.Join(h.Executable)
 	launch := Launch{Key: h.Executable + h.Become.key() + h.purpose, Terminal: terminal}
 	if launch.Line = h.Become.wrap(h.Executable, r, script); terminal {
 		// The shell would prompt if its errors went to a terminal. Sudo may put one of its own between.
@@ -131,8 +130,9 @@ func (h *Host) boot(ctx context.Context, terminal bool) error {
 		p.Close()
 		return lost(ctx, err)
 	}
-	h.process, h.birth = p, birth{terminal: terminal, environ: parseEnviron(printed.String())}
-	h.birth.pid, _ = strconv.Atoi(strings.TrimPrefix(r.marks[1], "born ")) // without it, nothing can be killed
+	pid, _, otherShell := strings.Cut(strings.TrimPrefix(r.marks[1], "born "), " ")
+	h.process, h.birth = p, birth{terminal: terminal, otherShell: otherShell, environ: parseEnviron(printed.String())}
+	h.birth.pid, _ = strconv.Atoi(pid) // without it, nothing can be killed
 	return nil
 }
 
@@ -142,13 +142,14 @@ func loginLimit(to io.Writer) io.Writer {
 	return fault.Limit(to, most, fault.New("the login printed more than %s", fault.Size(most)))
 }
 
+const notAgain = "the command may or may not have finished; pinhop does not run it again"
+
 // lost explains why a process stopped answering.
 func lost(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if errors.Is(err, io.EOF) {
-		return fault.Unreachable("the shell on the host ended in mid-task").
-			WithHint("the command may or may not have finished; pinhop does not run it again")
+		return fault.Unreachable("the shell on the host ended in mid-task").WithHint(notAgain)
 	}
 	return err
 }

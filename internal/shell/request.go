@@ -110,19 +110,21 @@ func (h *Host) request(ctx context.Context, req Request, foreign bool) (Result, 
 		}
 		return r.has("done") && (h.birth.terminal || r.has("quiet"))
 	})
-	if straggling != nil && !straggling.Stop() || !unwatch() || err != nil || streamed {
+	exit, exited := r.find("exit")
+	if straggling != nil && !straggling.Stop() || !unwatch() || err != nil || streamed || !exited {
 		h.abandon()
 	}
 
-	exit, exited := r.find("exit")
 	if why := stopped.Load(); err != nil && why != nil {
 		err = *why
 	}
 	if err != nil && !exited && ctx.Err() != nil {
 		h.kill(ctx, h.birth.pid)
 	}
-	if err != nil || !exited {
-		return Result{}, lost(ctx, cmp.Or(err, io.EOF))
+	if err != nil {
+		return Result{}, lost(ctx, err)
+	} else if !exited {
+		return Result{}, fault.New("the process that waited for the command was killed").WithHint(notAgain)
 	}
 	result := Result{Status: status(exit), Stdout: stdout.String(), Stderr: stderr.String()}
 	for _, mark := range r.marks {

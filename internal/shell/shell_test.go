@@ -21,13 +21,21 @@ import (
 	"github.com/pinhop/pinhop/internal/words"
 )
 
-// eachShell runs a test on dash, bash and BusyBox, the last with nothing but its own applets.
+const olderBash = "older-bash"
+
+// eachShell runs a test on dash, bash and BusyBox, the last with nothing but its own applets, and on a bash whose
+// here-documents are files, as they were before 5.1.
 func eachShell(t *testing.T, test func(t *testing.T, h *Host, dir string)) {
 	t.Parallel()
-	for name, tools := range testbed.Toolsets(t) {
+	toolsets := testbed.Toolsets(t)
+	toolsets[olderBash] = toolsets["bash"]
+	for name, tools := range toolsets {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			local, dir := &Local{Env: []string{"PATH=" + tools.Path, "HOME=/home/me", "TWO=a\nb"}}, t.TempDir()
+			if name == olderBash {
+				local.Env = append(local.Env, "BASH_COMPAT=50")
+			}
 			h := &Host{Open: local.In(dir), Executable: tools.Shell, MaxOutput: 256 << 20}
 			defer local.Close()
 			defer h.Release()

@@ -67,7 +67,7 @@ func (s *ScriptedShell) Note() []byte {
 	if s.New {
 		return nil
 	}
-	return []byte("0\x00false\x00\x00\x00false\x00HOME=/home/me")
+	return []byte("0\x00false\x00false\x00\x00\x00HOME=/home/me")
 }
 
 // Park does nothing.
