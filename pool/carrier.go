@@ -1,7 +1,9 @@
 package pool
 
 import (
+	"bytes"
 	"net"
+	"sync"
 	"syscall"
 	"time"
 
@@ -53,3 +55,36 @@ func (c promptConn) Read(data []byte) (int, error) {
 
 // Close ends only the reading. The socket is the Batcher's to close.
 func (c promptConn) Close() error { return c.SetReadDeadline(time.Unix(0, 0)) }
+
+// watchedConn keeps the first bytes that a server sends, and how they ended.
+type watchedConn struct {
+	net.Conn
+	mu      sync.Mutex
+	opening []byte
+	err     error
+}
+
+func (c *watchedConn) Read(data []byte) (int, error) {
+	const kept = 256
+	n, err := c.Conn.Read(data)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.opening = append(c.opening, data[:min(n, kept-len(c.opening))]...)
+	c.err = err
+	return n, err
+}
+
+// ended returns nil while the server may still send something.
+func (c *watchedConn) ended() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
+}
+
+// greeting reports whether the server has identified itself, and returns its first line.
+func (c *watchedConn) greeting() (greeted bool, firstLine string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	line, _, _ := bytes.Cut(c.opening, []byte("\n"))
+	return bytes.Contains(c.opening, []byte("SSH-")), string(bytes.TrimSpace(line))
+}

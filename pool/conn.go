@@ -17,6 +17,7 @@ import (
 // conn is one login to one server.
 type conn struct {
 	client  *ssh.Client
+	socket  *watchedConn  // that client reads
 	hop     *resolver.Hop // of the request that opened it
 	via     *conn         // held for as long as this one lives
 	peer    string        // the address that answered
@@ -93,6 +94,15 @@ func (p *Pool) adoptLocked(g *group, c *conn) {
 			p.release(c.via, false)
 		}
 	})
+}
+
+// whyEnded returns nil while c lives. Its socket knows first: a connection that goes through c may end before c.ctx does.
+func (c *conn) whyEnded() error {
+	silent := c.socket.ended() != nil
+	if cause := context.Cause(c.ctx); cause != nil || !silent {
+		return cause
+	}
+	return c.whyClosed()
 }
 
 func (c *conn) whyClosed() error {

@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -104,7 +103,7 @@ func (h *handshake) byLibrary() error {
 	}
 	connection, channels, requests, err := ssh.NewClientConn(socket, h.place, config)
 	if err == nil {
-		h.conn.client = ssh.NewClient(connection, channels, requests)
+		h.conn.client, h.conn.socket = ssh.NewClient(connection, channels, requests), socket
 	}
 	if stop() && err == nil {
 		return nil
@@ -186,37 +185,4 @@ func (h *handshake) blameCommand(f *failure, stream Stream) *failure {
 		f = f.withDetails(lines...)
 	}
 	return f
-}
-
-// watchedConn keeps the first bytes that a server sends, and how they ended.
-type watchedConn struct {
-	net.Conn
-	mu      sync.Mutex
-	opening []byte
-	err     error
-}
-
-func (c *watchedConn) Read(data []byte) (int, error) {
-	const kept = 256
-	n, err := c.Conn.Read(data)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.opening = append(c.opening, data[:min(n, kept-len(c.opening))]...)
-	c.err = err
-	return n, err
-}
-
-// ended returns nil while the server may still send something.
-func (c *watchedConn) ended() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.err
-}
-
-// greeting reports whether the server has identified itself, and returns its first line.
-func (c *watchedConn) greeting() (greeted bool, firstLine string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	line, _, _ := bytes.Cut(c.opening, []byte("\n"))
-	return bytes.Contains(c.opening, []byte("SSH-")), string(bytes.TrimSpace(line))
 }

@@ -53,7 +53,7 @@ func (s *Session) Lost() error {
 // withCauses adds to err why c ended, and why those on its way did.
 func (c *conn) withCauses(err *fault.Error) error {
 	for ; c != nil; c = c.via {
-		if cause := context.Cause(c.ctx); cause != nil && !errors.Is(cause, errIdle) {
+		if cause := c.whyEnded(); cause != nil && !errors.Is(cause, errIdle) {
 			err = err.WithDetail("the connection to %q ended: %v", c.hop.Name, cause)
 		}
 	}

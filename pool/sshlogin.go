@@ -63,7 +63,7 @@ func (h *handshake) bySystem() error {
 		m.Close()
 		return l.explain(said, stream)
 	}
-	if h.conn.client, err = m.attach(h.hop); err != nil {
+	if h.conn.client, h.conn.socket, err = m.attach(h.hop); err != nil {
 		m.Close()
 		return failed(stepLogin, h.hop, "cannot use the connection that the system's ssh made: %v", err)
 	}

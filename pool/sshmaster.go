@@ -142,26 +142,27 @@ func (m *master) takeLines() []string {
 }
 
 // attach becomes the client of a master that is ready.
-func (m *master) attach(hop *resolver.Hop) (*ssh.Client, error) {
+func (m *master) attach(hop *resolver.Hop) (*ssh.Client, *watchedConn, error) {
 	if hop.ForwardAgent != "" {
 		listener, err := m.listenAt(agentSocket)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		go m.offer(listener, "auth-agent@openssh.com", nil)
 	}
-	socket, err := net.Dial("unix", m.folder.path(controlSocket))
+	dialled, err := net.Dial("unix", m.folder.path(controlSocket))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	socket := &watchedConn{Conn: dialled}
 	defer time.AfterFunc(hop.Timing.Connect, func() { socket.Close() }).Stop()
 	connection, channels, requests, err := ssh.NewControlClientConn(socket)
 	if err != nil {
 		socket.Close()
-		return nil, err
+		return nil, nil, err
 	}
 	m.Conn = connection
-	return ssh.NewClient(m, m.merge(channels), requests), nil
+	return ssh.NewClient(m, m.merge(channels), requests), socket, nil
 }
 
 // SendRequest gets the effect of a global request in another way, since a master passes on no reply
