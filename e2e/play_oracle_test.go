@@ -14,7 +14,11 @@ package e2e_test
 //	volatile: KEY...   further keys of results, at any depth, whose values are not compared
 //	unordered          tasks need be in the same order only for each host
 //	wrap               `pinhop wrap` must agree too; -oracle.wrap asks that of every case
+//	bridged            `pinhop play` may use Ansible; in other cases it finds one that fails
 //	newest             the case is not run on Ansible 2.14, on which only statuses, recap and files are compared
+//
+// Without Ansible, pinhop's run is the same whichever is installed. So where a newer one is there to compare in full, 2.14
+// runs only the bridged cases. -oracle.all has it run the others too.
 //
 // Where a task's name ends in ~, the wording of its msg is not compared.
 
@@ -48,16 +52,24 @@ type playCase struct {
 	detailed bool
 }
 
-var wrapToo = flag.Bool("oracle.wrap", false, "compare `pinhop wrap` with Ansible on every case")
+var (
+	wrapToo = flag.Bool("oracle.wrap", false, "compare `pinhop wrap` with Ansible on every case")
+	oldToo  = flag.Bool("oracle.all", false, "compare with Ansible 2.14 on every case that it can run")
+)
 
 func TestPlayAgreesWithAnsible(t *testing.T) {
 	t.Parallel()
 	paths, err := filepath.Glob("testdata/plays/*.txtar")
 	testbed.Must(t, err)
+	isOld, hasNewer := map[string]bool{}, false
 	for name, playbook := range testbed.Ansibles(t) {
 		version, err := exec.Command(playbook, "--version").Output()
 		testbed.Must(t, err)
-		old := strings.Contains(string(version), "core 2.14.")
+		isOld[name] = strings.Contains(string(version), "core 2.14.")
+		hasNewer = hasNewer || !isOld[name]
+	}
+	for name, playbook := range testbed.Ansibles(t) {
+		old := isOld[name]
 		for _, path := range paths {
 			c := playCase{settings: map[string][]string{}, detailed: !old}
 			c.archive, err = txtar.ParseFile(path)
@@ -66,7 +78,8 @@ func TestPlayAgreesWithAnsible(t *testing.T) {
 				key, text, _ := strings.Cut(strings.TrimSpace(line), ":")
 				c.settings[key] = append(c.settings[key], strings.TrimSpace(text))
 			}
-			if old && c.settings["newest"] != nil {
+			bridged := c.settings["bridged"] != nil
+			if old && (c.settings["newest"] != nil || hasNewer && !bridged && !*wrapToo && !*oldToo) {
 				continue
 			}
 			t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar")+"/"+name, func(t *testing.T) {
@@ -81,7 +94,12 @@ func TestPlayAgreesWithAnsible(t *testing.T) {
 					c.Write("pinhop.yaml", "rules: [rules.yml]")
 					c.Write("rules.yml", "removed: [{name: set_by_no_case}]")
 				}
-				ours, theirs := c.transcript("pinhop", "play"), c.transcript("ansible-playbook")
+				play := []string{"pinhop", "play"}
+				if !bridged {
+					c.Script("<home>/broken/ansible-playbook", "exit 1")
+					play = append([]string{"sh", "-c", `PATH=<home>/broken:$PATH exec "$@"`, "sh"}, play...)
+				}
+				ours, theirs := c.transcript(play...), c.transcript("ansible-playbook")
 				if ours != theirs {
 					t.Errorf("the runs differ:\n%s", udiff.Unified("ansible-playbook", "pinhop play", theirs, ours))
 				}
@@ -124,7 +142,7 @@ func (c playCase) transcript(command ...string) string {
 		testbed.Must(c.T, err)
 		done := c.Run(slices.Concat(command, []string{"-v", "-i", "hosts", "-i", "where", "site.yml"}, args)...)
 		if !strings.Contains(done.Stdout, "PLAY") && !strings.Contains(done.Stdout, "playbook:") {
-			c.T.Errorf("%s ran nothing", command[0])
+			c.T.Errorf("%q ran nothing", command)
 		}
 		fmt.Fprintf(&out, "== %s\n%sexit status %d\n", line, c.digest(done.Stdout), done.Status)
 		for _, folder := range folders {
