@@ -28,8 +28,10 @@ apt_install() {
   step "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+install_compiler() { apt_install gcc libc6-dev; } # the race detector needs cgo
+
 install_packages() {
-  local packages=(openssh-client openssh-server ansible rsync busybox python3 gcc libc6-dev) # the race detector needs cgo
+  local packages=(openssh-client openssh-server ansible rsync busybox python3)
   packages+=(python3-{bcrypt,jmespath,netaddr,passlib})                              # for the filters that ours are compared with
   packages+=(curl wget unzip)                                                        # for get_url, uri and unarchive
   packages+=(dropbear-bin libnss-wrapper git)                                        # another server, with users of its own
@@ -40,9 +42,9 @@ install_packages() {
   apt_install "${packages[@]}"
 }
 
-# from_conda FOLDER PACKAGE...
+# from_conda FOLDER PACKAGE... leaves it to Python to compile the few files that it imports.
 from_conda() {
-  step micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
+  step micromamba create --yes --quiet --no-pyc --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
 }
 
 install_linters() {
