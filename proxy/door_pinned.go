@@ -137,6 +137,7 @@ func (v *visit) relayChannel(ctx context.Context, rec *record, r *relay, near ss
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var fed atomic.Bool
+	var answering sync.Mutex
 	queue := make(chan *ssh.Request, maxQueued)
 	queue <- first
 	go func() { // never waits for the host, so that it sees the client leave
@@ -158,7 +159,9 @@ func (v *visit) relayChannel(ctx context.Context, rec *record, r *relay, near ss
 			}()
 		})
 		for request := range queue {
-			if v.passRequest(request, r) && starts(request.Type) {
+			answering.Lock()
+			granted := v.passRequest(request, r)
+			if answering.Unlock(); granted && starts(request.Type) {
 				feed()
 			}
 		}
@@ -173,6 +176,8 @@ func (v *visit) relayChannel(ctx context.Context, rec *record, r *relay, near ss
 		return r.outcome()
 	})
 	if exit != nil {
+		answering.Lock() // or a quick command ends before the client has heard that it was granted
+		defer answering.Unlock()
 		_, _ = near.SendRequest(exit.Type, false, exit.Payload)
 		_ = near.CloseWrite()
 	}

@@ -4,6 +4,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -35,6 +36,15 @@ func atPinnedDoor(t *testing.T, client *proxy.Client, name string) (net.Conn, <-
 
 var anyDoor = &ssh.ClientConfig{User: "pinhop-inventory", HostKeyCallback: ssh.InsecureIgnoreHostKey()}
 
+func throughPinnedDoor(t *testing.T, client *proxy.Client, name string) *ssh.Client {
+	socket, _ := atPinnedDoor(t, client, name)
+	conn, channels, requests, err := ssh.NewClientConn(socket, "door", anyDoor)
+	testbed.Must(t, err)
+	door := ssh.NewClient(conn, channels, requests)
+	t.Cleanup(func() { door.Close() })
+	return door
+}
+
 func TestPinnedDoorRefusesWhatIsNotSSH(t *testing.T) {
 	b, client, _ := serve(t)
 	for sent, says := range map[string]string{
@@ -55,11 +65,7 @@ func TestPinnedDoorRefusesWhatIsNotSSH(t *testing.T) {
 
 func TestPinnedDoorRefusesMalformedRequestsAndGoesOn(t *testing.T) {
 	b, client, _ := serve(t)
-	socket, _ := atPinnedDoor(t, client, "db")
-	conn, channels, requests, err := ssh.NewClientConn(socket, "door", anyDoor)
-	testbed.Must(t, err)
-	door := ssh.NewClient(conn, channels, requests)
-	defer door.Close()
+	door := throughPinnedDoor(t, client, "db")
 	for _, data := range []string{"", "\xff\xff\xff\xff", "\x00\x00\x00\x00", "\x00\x00\x00\x01a\x7f\xff\xff\xff"} {
 		for _, kind := range []string{"direct-tcpip", "tun@openssh.com", "forwarded-tcpip"} {
 			if _, _, err := door.OpenChannel(kind, []byte(data)); err == nil {
@@ -79,4 +85,24 @@ func TestPinnedDoorRefusesMalformedRequestsAndGoesOn(t *testing.T) {
 	if n := b.Host("db").Logins(); n != 1 {
 		t.Errorf("the shared connection was lost: %d logins", n)
 	}
+}
+
+func TestPinnedDoorGrantsACommandBeforeItEnds(t *testing.T) {
+	_, client, _ := serve(t)
+	door := throughPinnedDoor(t, client, "db")
+	var clients sync.WaitGroup
+	for range 8 {
+		clients.Go(func() {
+			for range 10 {
+				session, err := door.NewSession()
+				if err == nil {
+					err = session.Run("true")
+				}
+				if err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	clients.Wait()
 }
