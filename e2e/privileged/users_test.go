@@ -246,7 +246,10 @@ func TestPlayKeepsAShellForEachUserAndPassword(t *testing.T) {
 func TestBridgeBecomesAndLogsInAgainForNewGroups(t *testing.T) {
 	testbed.EachAnsible(t, func(t *testing.T, b *bed) {
 		b.Native = true
-		db, name := start(b, host{Name: "db"}), "u"+strconv.Itoa(b.Port)
+		name := "u" + strconv.Itoa(b.Port)
+		// A change of the shared /etc/passwd would make the kept Pythons of all other tests stale.
+		ownUsers := []string{"unshare", "--mount", "sh", "-ec", `cp -a /etc "$0"; mount --bind "$0" /etc; exec "$@"`, "/run/etc-" + name}
+		db := start(b, host{Name: "db", Enter: ownUsers})
 		b.Write("hosts", "db ansible_host=<db> ansible_user="+name+"\nadmin ansible_host=<db> ansible_user=deploy")
 		b.Write("library/whoami.py", `
 			import getpass
@@ -258,14 +261,12 @@ func TestBridgeBecomesAndLogsInAgainForNewGroups(t *testing.T) {
 			  become: true
 			  tasks:
 			    - user: {name: `+name+`, password: "*", groups: deploy, create_home: false, home: /}
-			      retries: 20
-			      delay: 0.2
 			    - {whoami: , become_user: app}
 			    - {whoami: , become: false}
 			- hosts: db
 			  tasks:
 			    - mark: $(id -Gn | grep -c app)
-			    - {user: {name: `+name+`, groups: app, append: true}, become: true, retries: 20, delay: 0.2}
+			    - {user: {name: `+name+`, groups: app, append: true}, become: true}
 			    - mark: $(id -Gn | grep -c app)
 			`)
 		b.Play().Succeeds()

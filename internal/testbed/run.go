@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -15,6 +16,16 @@ import (
 )
 
 var binary string
+
+// Under nohup or in a script's background, what the tests start would inherit signals that are ignored.
+// One that is caught, and dropped, is not passed on.
+func init() {
+	for _, ending := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(ending) {
+			signal.Notify(make(chan os.Signal, 1), ending)
+		}
+	}
+}
 
 // Main is the TestMain of a package whose tests run pinhop. It builds the program once, with the
 // race detector if the tests have it.
