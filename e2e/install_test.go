@@ -66,8 +66,7 @@ func TestInstallFromAClone(t *testing.T) {
 	_, repository, commit := snapshot(t)
 	dir := t.TempDir()
 	develop(t, dir, "git", "clone", "--quiet", "file://"+repository, "clone")
-	// In another folder, Go compiles pinhop's own packages again. Without optimising them, that is soon done.
-	develop(t, dir+"/clone", "GOBIN="+dir, "go", "install", "-buildvcs=auto", "-gcflags=github.com/pinhop/pinhop/...=-N -l -dwarf=false", "-ldflags=-s -w", "./cmd/pinhop")
+	develop(t, dir+"/clone", "GOBIN="+dir, "go", "install", "-buildvcs=auto", "-ldflags=-s -w", "./cmd/pinhop")
 	testbed.Must(t, os.RemoveAll(dir+"/clone"))
 	asNewUser(t, dir+"/pinhop", commit)
 }
