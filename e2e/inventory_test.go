@@ -21,20 +21,23 @@ var profile = regexp.MustCompile(`,\s+"profile": "inventory_legacy"`)
 
 // agree runs pinhop and ansible-inventory with the same settings and flags, and compares every
 // byte. YAML is compared as data, since Ansible writes a value that hosts share as an alias.
-func agree(t *testing.T, b *bed, line string) {
+// Files stands for all that the bed holds, and is "" if that differs from run to run.
+func agree(t *testing.T, b *bed, files, line string) {
 	t.Helper()
 	words := strings.Fields(line)
 	flags := slices.Index(words, "-i")
-	theirs := b.Run(slices.Concat(words[:flags], []string{"ansible-inventory"}, words[flags:])...).Succeeds().Stdout
-	ours := b.Run(slices.Concat(words[:flags], []string{"pinhop", "inventory"}, words[flags:])...).Succeeds().Stdout
-	if slices.Contains(words, "--yaml") {
-		for _, text := range []*string{&theirs, &ours} {
-			data, err := value.ParseYAML(*text, "output", nil)
-			testbed.Must(t, err)
-			*text = string(value.JSON{Lines: true}.Append(nil, data))
+	list := func(command ...string) string {
+		text := b.Run(slices.Concat(words[:flags], command, words[flags:])...).Succeeds().Stdout
+		if !slices.Contains(words, "--yaml") {
+			return text
 		}
+		data, err := value.ParseYAML(text, "output", nil)
+		testbed.Must(t, err)
+		return string(value.JSON{Lines: true}.Append(nil, data))
 	}
-	theirLines := strings.Split(profile.ReplaceAllString(theirs, ""), "\n")
+	ours := list("pinhop", "inventory")
+	theirs := agreed().ofAnsible(b, line, files, ours, func() string { return profile.ReplaceAllString(list("ansible-inventory"), "") })
+	theirLines := strings.Split(theirs, "\n")
 	for i, got := range append(strings.Split(ours, "\n"), "the end") {
 		if want := append(theirLines, "the end")[i]; got != want {
 			t.Errorf("%s: line %d is %q, not %q", line, i+1, got, want)
@@ -60,10 +63,10 @@ func TestInventoryAgreesWithAnsible(t *testing.T) {
 						b.Write(file.Name, string(file.Data))
 					}
 				}
-				old := b.Run("ansible", "--version").Count("core 2.14.") > 0
+				old := b.AnsibleVersion() == "2.14"
 				for line := range strings.Lines(string(archive.Comment)) {
 					if line, onlyNew := strings.CutPrefix(strings.TrimSpace(line), "new: "); !onlyNew || !old {
-						agree(t, b, line)
+						agree(t, b, string(txtar.Format(archive)), line)
 					}
 				}
 			})
@@ -79,7 +82,7 @@ func TestVaultsAndMarksAgreeWithAnsible(t *testing.T) {
 		b.Run("ansible-vault", "encrypt", "--vault-id", "prod@pw", "hosts", "group_vars/all.yml").Succeeds()
 		sealed := b.Run("ansible-vault", "encrypt_string", "--vault-id", "pw", "--name", "value", "secret").Succeeds().Stdout
 		b.Write("host_vars/db.yml", "raw: !unsafe '{{ a }}'\n"+sealed)
-		agree(t, b, "-i hosts --list --vault-password-file pw")
+		agree(t, b, "", "-i hosts --list --vault-password-file pw")
 	})
 }
 

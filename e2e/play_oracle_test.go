@@ -30,7 +30,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -52,10 +51,7 @@ type playCase struct {
 	detailed bool
 }
 
-var (
-	wrapToo = flag.Bool("oracle.wrap", false, "compare `pinhop wrap` with Ansible on every case")
-	oldToo  = flag.Bool("oracle.all", false, "compare with Ansible 2.14 on every case that it can run")
-)
+var wrapToo = flag.Bool("oracle.wrap", false, "compare `pinhop wrap` with Ansible on every case")
 
 func TestPlayAgreesWithAnsible(t *testing.T) {
 	t.Parallel()
@@ -63,9 +59,7 @@ func TestPlayAgreesWithAnsible(t *testing.T) {
 	testbed.Must(t, err)
 	isOld, hasNewer := map[string]bool{}, false
 	for name, playbook := range testbed.Ansibles(t) {
-		version, err := exec.Command(playbook, "--version").Output()
-		testbed.Must(t, err)
-		isOld[name] = strings.Contains(string(version), "core 2.14.")
+		isOld[name] = testbed.AnsibleVersion(t, playbook) == "2.14"
 		hasNewer = hasNewer || !isOld[name]
 	}
 	for name, playbook := range testbed.Ansibles(t) {
@@ -79,7 +73,7 @@ func TestPlayAgreesWithAnsible(t *testing.T) {
 				c.settings[key] = append(c.settings[key], strings.TrimSpace(text))
 			}
 			bridged := c.settings["bridged"] != nil
-			if old && (c.settings["newest"] != nil || hasNewer && !bridged && !*wrapToo && !*oldToo) {
+			if old && (c.settings["newest"] != nil || hasNewer && !bridged && !*wrapToo && !*askAll) {
 				continue
 			}
 			t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar")+"/"+name, func(t *testing.T) {
@@ -99,7 +93,8 @@ func TestPlayAgreesWithAnsible(t *testing.T) {
 					c.Script("<home>/broken/ansible-playbook", "exit 1")
 					play = append([]string{"sh", "-c", `PATH=<home>/broken:$PATH exec "$@"`, "sh"}, play...)
 				}
-				ours, theirs := c.transcript(play...), c.transcript("ansible-playbook")
+				ours := c.transcript(play...)
+				theirs := agreed().ofAnsible(c.bed, "", string(txtar.Format(c.archive)), ours, func() string { return c.transcript("ansible-playbook") })
 				if ours != theirs {
 					t.Errorf("the runs differ:\n%s", udiff.Unified("ansible-playbook", "pinhop play", theirs, ours))
 				}

@@ -2,9 +2,11 @@ package testbed
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -22,6 +24,25 @@ func Ansibles(t testing.TB) map[string]string {
 		all["installed"] = Program(t, "ansible-playbook")
 	}
 	return all
+}
+
+var versions sync.Map // of ansible-playbooks, by path
+
+// AnsibleVersion returns the first two numbers of the version of an ansible-playbook, such as "2.14".
+func AnsibleVersion(t testing.TB, playbook string) string {
+	t.Helper()
+	ask, _ := versions.LoadOrStore(playbook, sync.OnceValues(exec.Command(playbook, "--version").Output))
+	said, err := ask.(func() ([]byte, error))()
+	Must(t, err)
+	return string(regexp.MustCompile(`\d+\.\d+`).Find(said))
+}
+
+// AnsibleVersion is for a bed WithAnsible.
+func (b *Bed) AnsibleVersion() string {
+	b.T.Helper()
+	playbook, err := os.Readlink(b.Path("<home>/bin/ansible-playbook"))
+	Must(b.T, err)
+	return AnsibleVersion(b.T, playbook)
 }
 
 // EachAnsible runs a test, in parallel and in a bed WithAnsible, for each of Ansibles.

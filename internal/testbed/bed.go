@@ -6,6 +6,7 @@
 package testbed
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net"
 	"os"
@@ -48,8 +49,9 @@ var beds atomic.Int64
 func New(t testing.TB) *Bed {
 	t.Helper()
 	// Not t.TempDir, whose path may be too long for a socket.
-	root, err := os.MkdirTemp("/tmp", "pinhop-test-")
-	Must(t, err)
+	// It is always as long, and so are the files that hold it.
+	root := "/tmp/pinhop-test-" + strings.ToLower(rand.Text()[:10])
+	Must(t, os.Mkdir(root, 0o700))
 	t.Cleanup(func() { os.RemoveAll(root) })
 	Must(t, os.Chmod(root, 0o711)) // for hosts with users of their own
 	me, err := user.Current()
@@ -112,6 +114,12 @@ func (b *Bed) Text(text string) string {
 		}
 		return word
 	})
+}
+
+// Anywhere returns text without the folder, network and port that differ from bed to bed.
+func (b *Bed) Anywhere(text string) string {
+	text = strings.NewReplacer(b.root, "<root>", b.network+".", "<network>.").Replace(text)
+	return regexp.MustCompile(`\b`+b.words["port"]+`\b`).ReplaceAllString(text, "<port>")
 }
 
 // Path returns the absolute path for a name, which goes through Text and starts from the project.
