@@ -57,13 +57,11 @@ func TestPlayAgreesWithAnsible(t *testing.T) {
 	t.Parallel()
 	paths, err := filepath.Glob("testdata/plays/*.txtar")
 	testbed.Must(t, err)
-	isOld, hasNewer := map[string]bool{}, false
-	for name, playbook := range testbed.Ansibles(t) {
-		isOld[name] = testbed.AnsibleVersion(t, playbook) == "2.14"
-		hasNewer = hasNewer || !isOld[name]
-	}
-	for name, playbook := range testbed.Ansibles(t) {
-		old := isOld[name]
+	ansibles := testbed.Ansibles(t)
+	isNewer := func(playbook string) bool { return testbed.AnsibleVersion(t, playbook) != "2.14" }
+	hasNewer := slices.ContainsFunc(slices.Collect(maps.Values(ansibles)), isNewer)
+	for name, playbook := range ansibles {
+		old := !isNewer(playbook)
 		for _, path := range paths {
 			c := playCase{settings: map[string][]string{}, detailed: !old}
 			c.archive, err = txtar.ParseFile(path)

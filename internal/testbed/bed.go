@@ -49,7 +49,7 @@ var beds atomic.Int64
 func New(t testing.TB) *Bed {
 	t.Helper()
 	// Not t.TempDir, whose path may be too long for a socket.
-	// It is always as long, and so are the files that hold it.
+	// Nor MkdirTemp, whose names vary in length, as would the size of a file that holds this path.
 	root := "/tmp/pinhop-test-" + strings.ToLower(rand.Text()[:10])
 	Must(t, os.Mkdir(root, 0o700))
 	t.Cleanup(func() { os.RemoveAll(root) })
