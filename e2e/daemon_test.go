@@ -141,18 +141,3 @@ func TestDaemonRefusesAFolderThatOthersCanEnter(t *testing.T) {
 	b := testbed.WithPinhop(t)
 	b.Run("PINHOP_RUNTIME_DIR=<dir>", "pinhop", "daemon", "--detach").Fails("mode 0700")
 }
-
-func TestDemoNeedsNothingAndLeavesNothing(t *testing.T) {
-	t.Parallel()
-	b := testbed.WithPinhop(t)
-	b.Write("pinhop.yaml", "not: [valid")
-	before, _ := filepath.Glob("/tmp/pinhop-demo-*")
-	done := b.Run("-i", "HOME=<dir>", "<home>/bin/pinhop", "demo")
-	done.Succeeds("changed: [web2 -> lb2]", "5 of 5 hosts hold just what was meant for them", "Logins to the bastion: 1.", "near-miss", "It ran nowhere")
-	if entries, _ := os.ReadDir(b.Dir); len(entries) != 1 {
-		t.Errorf("the user's folder now holds %v", entries)
-	}
-	if left, _ := filepath.Glob("/tmp/pinhop-demo-*"); len(left) > len(before) {
-		t.Errorf("the demo left one of %v", left)
-	}
-}

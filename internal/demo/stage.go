@@ -32,9 +32,17 @@ var cast = []struct{ name, user string }{
 	{"bastion", "jump"}, {"web1", "deploy"}, {"web2", "deploy"}, {"lb1", "haproxy"}, {"lb2", "haproxy"},
 }
 
+// tempDir returns the user's temporary folder, or /tmp if that one's path would not do for the daemon's sockets.
+func tempDir() string {
+	const longest = 50 // macOS gives each user one of 49 bytes
+	if dir := os.TempDir(); filepath.IsAbs(dir) && len(dir) <= longest {
+		return dir
+	}
+	return "/tmp"
+}
+
 func (s *stage) build() (err error) {
-	// Not the temporary folder that the user chose, whose path may be too long for a socket.
-	if s.dir, err = os.MkdirTemp("/tmp", "pinhop-demo-"); err != nil {
+	if s.dir, err = os.MkdirTemp(tempDir(), "pinhop-demo-"); err != nil {
 		return err
 	}
 	project, _ := fs.Sub(examples.Files, "rolling-update") // it fails only for a name that no file could have
