@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/ed25519"
 	"flag"
 	"fmt"
@@ -239,16 +240,19 @@ func growth(bench *testing.B, hosts, rounds int) cost {
 	return c
 }
 
-// BenchmarkGrowth gives each size's cost, and from the second on, that as a multiple of the one before.
+// BenchmarkGrowth gives the cost of each size's median run, and from the second on, that as a multiple of the one before.
 func BenchmarkGrowth(bench *testing.B) {
 	for _, series := range [][]struct{ hosts, tasks int }{{{100, 10}, {1000, 10}, {5000, 10}}, {{20, 100}, {20, 1000}}} {
 		var before cost
 		for _, size := range series {
 			var c cost
 			bench.Run(fmt.Sprintf("hosts=%d,tasks=%d", size.hosts, size.tasks), func(bench *testing.B) {
+				var runs []cost
 				for bench.Loop() {
-					c = growth(bench, size.hosts, size.tasks/10)
+					runs = append(runs, growth(bench, size.hosts, size.tasks/10))
 				}
+				slices.SortFunc(runs, func(a, b cost) int { return cmp.Compare(a.seconds, b.seconds) })
+				c = runs[len(runs)/2]
 				metrics := map[string]float64{"ns/op": 0, "s": c.seconds, "cpu-s-play": c.playCPU, "cpu-s-daemon": c.daemonCPU, "MB-play": c.playMB, "MB-daemon": c.daemonMB}
 				if before != (cost{}) {
 					metrics["x-time"], metrics["x-cpu"], metrics["x-memory"] = c.seconds/before.seconds, c.cpu()/before.cpu(), c.megabytes()/before.megabytes()
