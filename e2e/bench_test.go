@@ -10,23 +10,23 @@ import (
 	"github.com/pinhop/pinhop/internal/testbed"
 )
 
-// sideBySide runs two commands in turn, and reports the time and the peak memory of ours as a share
+// sideBySide runs two commands in turn, and reports the median time and the peak memory of ours as a share
 // of theirs. The daemon is in neither.
 func sideBySide(bench *testing.B, b *bed, name string, theirs, ours []string) {
 	bench.Run(name, func(bench *testing.B) {
-		var took [2]time.Duration
+		var took [2]timings
 		var memory [2]float64
 		for bench.Loop() {
 			for i, argv := range [][]string{theirs, ours} {
 				cmd, began := b.Command(argv...), time.Now()
 				testbed.Must(bench, cmd.Run())
-				took[i] += time.Since(began)
+				took[i] = append(took[i], time.Since(began))
 				memory[i] = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 			}
 		}
 		bench.ReportMetric(0, "ns/op")
-		bench.ReportMetric(took[0].Seconds()/float64(bench.N), "theirs-s")
-		bench.ReportMetric(took[1].Seconds()/took[0].Seconds(), "ours/theirs")
+		bench.ReportMetric(took[0].median().Seconds(), "theirs-s")
+		bench.ReportMetric(took[1].median().Seconds()/took[0].median().Seconds(), "ours/theirs")
 		bench.ReportMetric(memory[0]/1024, "theirs-MiB")
 		bench.ReportMetric(memory[1]/memory[0], "memory-ours/theirs")
 	})

@@ -322,12 +322,12 @@ func BenchmarkStartUp(bench *testing.B) {
 
 // startUp runs a command in two beds in turn, and reports the medians.
 func startUp(bench *testing.B, beds []*bed, argv []string, cold bool) {
-	run := func(b *bed) float64 {
+	run := func(b *bed) time.Duration {
 		began := time.Now()
 		if said, err := b.Command(argv...).CombinedOutput(); err != nil {
 			bench.Fatalf("%v\n%s", err, said)
 		}
-		return time.Since(began).Seconds() * 1000
+		return time.Since(began)
 	}
 	for _, b := range beds {
 		if b.SSHConfig(""); argv[0] == "ssh" {
@@ -338,7 +338,7 @@ func startUp(bench *testing.B, beds []*bed, argv []string, cold bool) {
 	time.Sleep(50 * time.Millisecond) // what is read from a file that has only just changed is not kept
 	run(beds[0])
 	run(beds[1])
-	var took [2][]float64
+	var took [2]timings
 	for bench.Loop() {
 		for i, b := range beds {
 			if cold {
@@ -347,13 +347,12 @@ func startUp(bench *testing.B, beds []*bed, argv []string, cold bool) {
 			took[i] = append(took[i], run(b))
 		}
 	}
-	for i, b := range beds {
+	for _, b := range beds {
 		if got := strings.Count(b.Read("<hosts>/db/marks"), "db"); argv[1] == "play" && got != bench.N+1 {
 			bench.Errorf("db has %d marks from %d runs", got, bench.N+1)
 		}
-		slices.Sort(took[i])
 	}
-	few, many := took[0][bench.N/2], took[1][bench.N/2]
+	few, many := took[0].median().Seconds()*1000, took[1].median().Seconds()*1000
 	for unit, n := range map[string]float64{"ns/op": 0, "ms-10": few, "ms-10000": many, "x-time": many / few} {
 		bench.ReportMetric(n, unit)
 	}
